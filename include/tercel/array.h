@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tercel/dtype.h"
+#include "tercel/shape.h"
+
+namespace tercel {
+
+/// Dense row-major elements in host memory. Copies of an `Array` share the elements.
+class Array {
+ public:
+  /// No array at all: `has_value()` is false.
+  Array() = default;
+
+  static Array uninitialized(DType dtype, const Shape& shape);
+  static Array zeros(DType dtype, const Shape& shape);
+
+  /// Wraps memory that is aligned to the element size. It must outlive the array, unless `owner`
+  /// keeps it alive.
+  static Array borrow(DType dtype, const Shape& shape, const void* data,
+                      std::shared_ptr<const void> owner = nullptr);
+
+  /// Copies `bytes`, which need no alignment and must have exactly the array's size.
+  static Array copy_of(DType dtype, const Shape& shape, std::span<const std::byte> bytes);
+
+  template <class T>
+  static Array of(const Shape& shape, const std::vector<T>& values) {
+    return copy_of(dtype_of<T>(), shape, std::as_bytes(std::span(values)));
+  }
+
+  /// An array without axes that holds `value`, converted to `dtype`.
+  static Array scalar(DType dtype, double value);
+
+  bool has_value() const { return size_ >= 0; }
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int rank() const { return shape_.size(); }
+  int64_t size() const { return size_; }
+  int64_t byte_size() const { return size_ * size_of(dtype_); }
+  std::byte* data() const { return data_; }
+  std::span<std::byte> bytes() const { return {data_, static_cast<size_t>(byte_size())}; }
+
+  /// The elements. Throws unless they are of type `T`.
+  template <class T>
+  std::span<T> values() const {
+    expect_dtype(dtype_of<std::remove_const_t<T>>());
+    return {reinterpret_cast<T*>(data_), static_cast<size_t>(size_)};
+  }
+
+  /// The elements of an array of any type, converted.
+  std::vector<double> to_doubles() const;
+  std::vector<int64_t> to_integers() const;
+
+  /// The same elements under another shape.
+  Array reshaped(const Shape& shape) const;
+  Array clone() const { return copy_of(dtype_, shape_, bytes()); }
+
+ private:
+  void expect_dtype(DType dtype) const;
+
+  DType dtype_ = DType::f32;
+  Shape shape_;
+  int64_t size_ = -1;
+  std::byte* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace tercel

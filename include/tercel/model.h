@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tercel/session.h"
+#include "tercel/tensor.h"
+
+namespace tercel {
+
+/// One axis of a declared shape: a number, a name such as "batch", or neither.
+struct Dimension {
+  std::optional<int64_t> extent;
+  std::string name;
+};
+
+/// A model's input or output, as the model declares it.
+struct ValueInfo {
+  std::string name;
+  DType dtype = DType::f32;
+  /// None if the model does not even give the number of axes.
+  std::optional<std::vector<Dimension>> shape;
+};
+
+/// Such as "[batch, 3, ?]", or "[...]" if the number of axes is not known.
+std::string shape_label(const ValueInfo& info);
+
+/// What a model file holds.
+struct ModelSummary {
+  std::string format;                        ///< Such as "ONNX, opset 17".
+  std::map<std::string, int64_t> operators;  ///< How often each is used.
+  int64_t weight_count = 0;                  ///< In elements.
+  int64_t weight_bytes = 0;
+};
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+/// A loaded model. Copies share it, and it never changes.
+class Model {
+ public:
+  struct State;
+  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// A model made by hand, from placeholders and the tensors built on them.
+  Model(const NamedTensors& inputs, const NamedTensors& outputs);
+
+  /// The inputs that a run must give.
+  const std::vector<ValueInfo>& inputs() const;
+  /// Those that it may give, in place of a value that the model holds.
+  const std::vector<ValueInfo>& optional_inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+
+  ModelSummary summary() const;
+
+  /// The operators as the file has them, in Graphviz's DOT language.
+  std::string to_dot() const;
+
+  Session prepare(const SessionOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// Loads a model file, or the one model in a folder.
+Model load(const std::filesystem::path& path);
+
+/// Loads a model from memory, and keeps no reference to `bytes`.
+Model load(std::span<const std::byte> bytes);
+
+}  // namespace tercel

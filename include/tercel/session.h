@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tercel/array.h"
+#include "tercel/report.h"
+
+namespace tercel {
+
+class Model;
+
+struct SessionOptions {
+  std::string device = "cpu";
+  /// By default, as many as the affinity mask and the cgroup quota allow.
+  std::optional<int> threads;
+  /// "native" computes in the model's own types; "bf16" allows less.
+  std::string precision = "native";
+  /// "native" is Tercel's own, and the default; "reference" is the plain evaluator.
+  std::string backend;
+  /// With either of these, `prepare` plans at once. `batch` fills each input's open first axis.
+  std::optional<int64_t> batch;
+  std::map<std::string, Shape> shapes;
+  /// Whether to keep the times of runs for `Session::stats`.
+  bool record_times = false;
+  /// Names of rewrite rules to leave out.
+  std::vector<std::string> disabled_rules;
+};
+
+/// Arrays by name, in order.
+using NamedArrays = std::vector<std::pair<std::string, Array>>;
+
+struct SessionStats {
+  std::string device;
+  std::string backend;
+  int threads = 0;
+  int64_t plans_made = 0;
+  int64_t iterations = 0;  ///< Recorded runs.
+  double total_time = 0;   ///< Of the recorded runs, in seconds.
+};
+
+/// A model made ready for a device. Any number of threads may run it at once.
+class Session {
+ public:
+  struct State;
+  explicit Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  const Model& model() const;
+
+  /// Gives the outputs in the model's order. The caller owns them.
+  NamedArrays run(const NamedArrays& inputs) const;
+
+  /// The same by position, which allocates nothing once the shapes have been seen. `inputs` follows
+  /// `Model::inputs()` and then, as far as it goes, `Model::optional_inputs()`. An entry of
+  /// `outputs` that holds no value receives a new array. Any other is written into: it must have
+  /// the output's type and shape, and overlap no other array.
+  void run(std::span<const Array> inputs, std::span<Array> outputs) const;
+
+  /// Puts named inputs in the order that `run` takes by position. Throws on a name that is unknown,
+  /// repeated or missing.
+  std::vector<Array> arrange(const NamedArrays& inputs) const;
+
+  /// Another session on the same weights and plans, with statistics of its own.
+  Session clone() const;
+
+  SessionStats stats() const;
+
+  /// The kernels and the memory plan for inputs like these.
+  PlanReport report(const NamedArrays& inputs) const;
+
+  /// Runs once, and gives the seconds that each kernel of `report` took.
+  std::vector<double> profile(const NamedArrays& inputs) const;
+
+  /// The optimized graph for inputs like these, one box a kernel, in Graphviz's DOT language.
+  std::string to_dot(const NamedArrays& inputs) const;
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tercel

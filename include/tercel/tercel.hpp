@@ -1,0 +1,8 @@
+#pragma once
+
+// The whole C++ interface.
+
+#include "tercel/device.h"     // IWYU pragma: export
+#include "tercel/error.h"      // IWYU pragma: export
+#include "tercel/functions.h"  // IWYU pragma: export
+#include "tercel/model.h"      // IWYU pragma: export

@@ -1,0 +1,43 @@
+#include "core/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "core/fail.h"
+#include "core/shapes.h"
+
+namespace tercel {
+namespace {
+
+constexpr int64_t huge_page_bytes = int64_t{2} << 20;
+
+[[noreturn]] void refuse(int64_t bytes) {
+  fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", bytes);
+}
+
+std::byte* aligned_up(void* block, int64_t alignment) {
+  const auto address = reinterpret_cast<intptr_t>(block);
+  return static_cast<std::byte*>(block) + (round_up(address, alignment) - address);
+}
+
+}  // namespace
+
+Memory allocate(int64_t bytes) {
+  // Aligned by hand, since aligned_alloc bypasses malloc's per-thread cache.
+  void* block = std::malloc(bytes + cache_line_bytes);
+  if (block == nullptr) refuse(bytes);
+  return {aligned_up(block, cache_line_bytes), [block](std::byte*) { std::free(block); }};
+}
+
+Memory allocate_pages(int64_t bytes) {
+  if (bytes < huge_page_bytes / 16) return allocate(bytes);
+  const int64_t mapped = bytes + huge_page_bytes;
+  void* block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) refuse(bytes);
+  std::byte* start = aligned_up(block, huge_page_bytes);
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, [block, mapped](std::byte*) { munmap(block, mapped); }};
+}
+
+}  // namespace tercel

@@ -1,0 +1,179 @@
+#include "core/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <limits>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "core/memory.h"
+
+namespace tercel::detail {
+namespace {
+
+// Long enough to bridge the gap between two runs in a loop, which saves a wake-up of some 50 us.
+constexpr std::chrono::microseconds spin_before_sleep{500};
+
+/// Spins until `ready()` or until `limit` has passed, and says which.
+template <class Ready>
+bool spin_until(const Ready& ready, std::chrono::microseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  for (std::optional<Clock::time_point> deadline;;) {
+    for (int spins = 0; spins < 256; ++spins) {
+      if (ready()) return true;
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#endif
+    }
+    if (!deadline) deadline = Clock::now() + limit;
+    if (Clock::now() > *deadline) return false;
+    std::this_thread::yield();  // whoever we wait for may need this very core
+  }
+}
+
+/// One worker's tasks. Its owner takes from the front and the others from the back.
+class Stretch {
+ public:
+  void assign(int64_t first, int64_t last) {
+    bounds_.store({static_cast<uint32_t>(first), static_cast<uint32_t>(last)},
+                  std::memory_order_release);
+  }
+
+  std::optional<int64_t> take(bool from_front) {
+    Bounds seen = bounds_.load(std::memory_order_relaxed);
+    while (seen.first < seen.last) {
+      const Bounds rest =
+          from_front ? Bounds{seen.first + 1, seen.last} : Bounds{seen.first, seen.last - 1};
+      if (bounds_.compare_exchange_weak(seen, rest)) return from_front ? seen.first : rest.last;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct alignas(8) Bounds {
+    uint32_t first;
+    uint32_t last;
+  };
+  std::atomic<Bounds> bounds_{};
+};
+
+class Pool {
+ public:
+  /// Runs the loop, unless the pool is busy with another.
+  bool try_run(int threads, int64_t tasks, TaskFunction function, const void* context) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    threads = start_workers(threads);
+    loop_ = {function, context, threads};
+    for (int w = 0; w < threads; ++w) {
+      workers_[w].tasks.assign(tasks * w / threads, tasks * (w + 1) / threads);
+    }
+    for (int w = 1; w < threads; ++w) {
+      if (workers_[w].state.exchange(invited) == asleep) workers_[w].state.notify_one();
+    }
+    work(0);
+    for (int w = 1; w < threads; ++w) dismiss(workers_[w]);
+
+    const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    failed_.store(false, std::memory_order_relaxed);
+    busy_.store(false, std::memory_order_release);
+    if (failure) std::rethrow_exception(failure);
+    return true;
+  }
+
+ private:
+  enum State : int { idle, asleep, invited, working };  // NOLINT(*-enum-size): a futex is an int
+
+  struct alignas(2 * cache_line_bytes) Worker {  // processors fetch lines in pairs
+    std::atomic<State> state = idle;
+    Stretch tasks;
+  };
+
+  struct Loop {
+    TaskFunction function;
+    const void* context;
+    int threads;
+  };
+
+  /// Returns how many threads there are to use, which is fewer if the system grants no more.
+  int start_workers(int threads) {
+    try {
+      for (; started_ < threads; ++started_) std::thread(&Pool::serve, this, started_).detach();
+    } catch (const std::system_error&) {
+      return started_;
+    }
+    return threads;
+  }
+
+  void serve(int index) {
+    pthread_setname_np(pthread_self(), "tercel");
+    std::atomic<State>& state = workers_[index].state;
+    const auto is_invited = [&] { return state.load(std::memory_order_relaxed) == invited; };
+    for (;;) {
+      if (State expected = idle; !spin_until(is_invited, spin_before_sleep) &&
+                                 state.compare_exchange_strong(expected, asleep)) {
+        state.wait(asleep);
+      }
+      if (State expected = invited; state.compare_exchange_strong(expected, working)) {
+        work(index);
+        state.store(idle, std::memory_order_release);
+      }
+    }
+  }
+
+  void work(int index) {
+    const Loop loop = loop_;
+    for (int distance = 0; distance < loop.threads; ++distance) {
+      Stretch& stretch = workers_[(index + distance) % loop.threads].tasks;
+      while (const std::optional<int64_t> task = stretch.take(distance == 0)) {
+        try {
+          loop.function(loop.context, *task, index);
+        } catch (...) {
+          if (!failed_.exchange(true)) failure_ = std::current_exception();
+        }
+      }
+    }
+  }
+
+  // A worker that has not turned up yet is not waited for: its tasks are done already.
+  static void dismiss(Worker& worker) {
+    if (State expected = invited; worker.state.compare_exchange_strong(expected, idle)) return;
+    const auto finished = [&] { return worker.state.load(std::memory_order_acquire) != working; };
+    while (!spin_until(finished, spin_before_sleep)) {
+    }
+  }
+
+  std::array<Worker, max_threads> workers_;  // the first is the caller
+  Loop loop_{};
+  alignas(2 * cache_line_bytes) std::atomic<bool> busy_ = false;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+  int started_ = 1;
+};
+
+// Never destroyed, since its threads outlive main(). A forked child has none of them, and starts
+// over.
+Pool& process_pool() {
+  static Pool* pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+    return new Pool;
+  }();
+  return *pool;
+}
+
+}  // namespace
+
+void run_on_pool(int threads, int64_t tasks, TaskFunction function, const void* context) {
+  const auto used = static_cast<int>(std::min<int64_t>({threads, tasks, max_threads}));
+  const bool countable = tasks <= std::numeric_limits<uint32_t>::max();
+  if (countable && process_pool().try_run(used, tasks, function, context)) return;
+  for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+}
+
+}  // namespace tercel::detail

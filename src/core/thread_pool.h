@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tercel {
+
+/// The most threads that one loop can use.
+inline constexpr int max_threads = 256;
+
+namespace detail {
+using TaskFunction = void (*)(const void* context, int64_t task, int worker);
+void run_on_pool(int threads, int64_t tasks, TaskFunction function, const void* context);
+}  // namespace detail
+
+/// Calls `body(task, worker)` for each task in [0, tasks) on the process's one pool, and rethrows
+/// the first exception. Calls that overlap in time have different workers, all below `threads`.
+///
+/// Worker `w` starts on the w-th stretch of the tasks, so loops that split alike find their data in
+/// the same core's cache; whoever finishes early takes from the far end of another's stretch. While
+/// the pool serves one loop, other loops run on their callers alone.
+template <class Body>
+void parallel_for(int threads, int64_t tasks, const Body& body) {
+  if (threads <= 1 || tasks <= 1) {
+    for (int64_t task = 0; task < tasks; ++task) body(task, 0);
+    return;
+  }
+  const auto call = [](const void* context, int64_t task, int worker) {
+    (*static_cast<const Body*>(context))(task, worker);
+  };
+  detail::run_on_pool(threads, tasks, call, &body);
+}
+
+}  // namespace tercel

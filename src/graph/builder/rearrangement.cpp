@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/shapes.h"
+#include "graph/node.h"
+#include "tercel/functions.h"
+
+namespace tercel {
+
+Tensor concat(std::span<const Tensor> parts, int64_t axis) {
+  require(!parts.empty(), "concat needs at least one tensor");
+  const Tensor& first = parts.front();
+  const int along = resolve_axis(axis, first.rank());
+  Shape shape = first.shape();
+  int64_t total = 0;
+  std::vector<Tensor> filled;
+  for (const Tensor& part : parts) {
+    if (part.rank() == first.rank()) shape[along] = part.shape()[along];
+    require(part.dtype() == first.dtype() && part.shape() == shape,
+            "cannot join {} {} and {} {} along axis {}", first.dtype(), first.shape(), part.dtype(),
+            part.shape(), axis);
+    require(!__builtin_add_overflow(total, shape[along], &total), "the joined axis is too long");
+    if (shape[along] > 0) filled.push_back(part);
+  }
+  if (filled.size() <= 1) return filled.empty() ? first : filled.front();
+  shape[along] = total;
+  return make_node(kind::Concat{along}, std::move(filled), first.dtype(), shape);
+}
+
+Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Operand& value) {
+  require(before.size() == x.rank() && after.size() == x.rank(),
+          "padding {} and {} does not fit the axes of {}", before, after, x.shape());
+  const Tensor filler = value.beside(x);
+  require(filler.dtype() == x.dtype() && filler.size() == 1, "cannot pad {} with {} {}", x.dtype(),
+          filler.dtype(), filler.shape());
+  Tensor kept = x;
+  Shape shape = x.shape();
+  Shape leading = before;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    constexpr int64_t limit = int64_t{1} << 60;
+    const int64_t extent = shape[axis];
+    const int64_t front = std::clamp(before[axis], -limit, limit);
+    const int64_t back = std::clamp(after[axis], -limit, limit);
+    shape[axis] = front + extent + back;
+    require(shape[axis] >= 0, "padding {} and {} crops more than all of {}", before, after,
+            x.shape());
+    const int64_t start = std::max<int64_t>(-front, 0);
+    const int64_t end = extent + std::min<int64_t>(back, 0);
+    kept = slice(kept, axis, start, std::max<int64_t>(end - start, 0));
+    leading[axis] = std::max<int64_t>(front, 0);
+  }
+  if (kept.shape() == shape) return kept;
+  if (kept.size() == 0) return broadcast_to(reshape(filler, {}), shape);
+  return make_node(kind::Pad{leading}, {kept, reshape(filler, {})}, x.dtype(), shape);
+}
+
+Tensor take(const Tensor& x, const Tensor& indices, int64_t axis) {
+  require(indices.dtype() == DType::i64 || indices.dtype() == DType::i32,
+          "indices must be int32 or int64, not {}", indices.dtype());
+  const int along = resolve_axis(axis, x.rank());
+  Shape shape = x.shape().range(0, along);
+  for (const int64_t extent : indices.shape()) shape.push_back(extent);
+  for (const int64_t extent : x.shape().range(along + 1, x.rank())) shape.push_back(extent);
+  return make_node(kind::Gather{along}, {x, cast(indices, DType::i64)}, x.dtype(), shape);
+}
+
+}  // namespace tercel

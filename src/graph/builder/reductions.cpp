@@ -1,0 +1,79 @@
+#include <utility>
+
+#include "core/fail.h"
+#include "core/shapes.h"
+#include "graph/labels.h"
+#include "tercel/functions.h"
+
+namespace tercel {
+namespace {
+
+Tensor reduce(ReduceFunction function, const Tensor& x, const Axes& axes, bool keepdims) {
+  require(x.dtype() != DType::boolean || function >= ReduceFunction::max,
+          "{} takes numbers, not bool", name_of(function));
+  auto listed = PerAxis<bool>::filled(x.rank(), false);
+  for (const int axis : axes) listed[resolve_axis(axis, x.rank())] = true;
+
+  Axes reduced;
+  Shape with_ones = x.shape();
+  Shape without;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!listed[axis]) {
+      without.push_back(x.shape()[axis]);
+    } else if (std::exchange(with_ones[axis], 1) != 1) {
+      reduced.push_back(axis);
+    }
+  }
+  const Tensor result =
+      reduced.empty() ? x : make_node(kind::Reduce{function, reduced}, {x}, x.dtype(), with_ones);
+  return keepdims ? result : reshape(result, without);
+}
+
+Tensor softmax_node(const Tensor& x, int64_t axis, bool logarithm) {
+  require(is_float(x.dtype()), "softmax takes floats, not {}", x.dtype());
+  return make_node(kind::Softmax{resolve_axis(axis, x.rank()), logarithm}, {x}, x.dtype(),
+                   x.shape());
+}
+
+Tensor normalize(const Tensor& x, int axis_count, bool centered, double epsilon) {
+  require(is_float(x.dtype()), "normalization takes floats, not {}", x.dtype());
+  require(axis_count >= 1 && axis_count <= x.rank(), "cannot normalize the last {} axes of {}",
+          axis_count, x.shape());
+  return make_node(kind::Normalize{axis_count, centered, epsilon}, {x}, x.dtype(), x.shape());
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduce(ReduceFunction::sum, x, axes, keepdims);
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduce(ReduceFunction::prod, x, axes, keepdims);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduce(ReduceFunction::mean, x, axes, keepdims);
+}
+
+Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduce(ReduceFunction::max, x, axes, keepdims);
+}
+
+Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduce(ReduceFunction::min, x, axes, keepdims);
+}
+
+Tensor softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, false); }
+
+Tensor log_softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, true); }
+
+Tensor layer_norm(const Tensor& x, int axis_count, double epsilon) {
+  return normalize(x, axis_count, true, epsilon);
+}
+
+Tensor rms_norm(const Tensor& x, int axis_count, double epsilon) {
+  return normalize(x, axis_count, false, epsilon);
+}
+
+}  // namespace tercel

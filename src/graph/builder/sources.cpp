@@ -1,0 +1,33 @@
+#include "core/fail.h"
+#include "graph/node.h"
+#include "tercel/functions.h"
+
+namespace tercel {
+
+Tensor placeholder(DType dtype, const Shape& shape) {
+  return make_node(kind::Input{Fingerprint::unique()}, {}, dtype, shape);
+}
+
+Tensor data(Array array) {
+  require(array.has_value(), "a tensor needs an array that holds a value");
+  const DType dtype = array.dtype();
+  const Shape shape = array.shape();
+  return make_node(kind::Input{Fingerprint::unique(), std::move(array)}, {}, dtype, shape);
+}
+
+Tensor constant(std::shared_ptr<const Weight> weight) {
+  const Weight& described = *weight;
+  return make_node(kind::Constant{std::move(weight)}, {}, described.dtype(), described.shape());
+}
+
+Tensor constant(Array array) { return constant(std::make_shared<Weight>(std::move(array))); }
+
+Tensor scalar(DType dtype, double value) { return constant(Array::scalar(dtype, value)); }
+
+Tensor full(DType dtype, const Shape& shape, double value) {
+  return broadcast_to(scalar(dtype, value), shape);
+}
+
+Tensor iota(int64_t count) { return make_node(kind::Iota{}, {}, DType::i64, {count}); }
+
+}  // namespace tercel

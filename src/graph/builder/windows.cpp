@@ -1,0 +1,63 @@
+#include "core/fail.h"
+#include "graph/node.h"
+#include "tercel/functions.h"
+
+namespace tercel {
+namespace {
+
+/// The shape of `x` with each spatial extent replaced by the number of places for the window.
+Shape slid_shape(const Tensor& x, const Window& window) {
+  require(!window.empty() && x.rank() == window.size() + 2,
+          "a window over {} axes does not fit an input of shape {}", window.size(), x.shape());
+  Shape shape = x.shape();
+  for (int i = 0; i < window.size(); ++i) {
+    const WindowAxis& axis = window[i];
+    const auto within = [](int64_t value, int64_t least) {
+      return value >= least && value < int64_t{1} << 31;
+    };
+    require(within(axis.size, 1) && within(axis.stride, 1) && within(axis.dilation, 1) &&
+                within(axis.pad_before, 0) && within(axis.pad_after, 0),
+            "a window cannot have size {}, stride {}, dilation {} and padding {}, {}", axis.size,
+            axis.stride, axis.dilation, axis.pad_before, axis.pad_after);
+    const int64_t padded = axis.pad_before + shape[i + 2] + axis.pad_after;
+    require(padded >= axis.reach(), "a window that spans {} does not fit in axis {} of {}",
+            axis.reach(), i + 2, x.shape());
+    shape[i + 2] = (padded - axis.reach()) / axis.stride + 1;
+  }
+  return shape;
+}
+
+Tensor pool(kind::Pool::Function function, const Tensor& x, const Window& window) {
+  require(x.dtype() != DType::boolean, "pooling takes numbers, not bool");
+  return make_node(kind::Pool{function, window}, {x}, x.dtype(), slid_shape(x, window));
+}
+
+}  // namespace
+
+Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, int64_t groups) {
+  require(x.dtype() == weights.dtype() && x.dtype() != DType::boolean,
+          "conv takes numbers of one type, not {} and {}", x.dtype(), weights.dtype());
+  Shape shape = slid_shape(x, window);
+  require(groups > 0 && weights.rank() == x.rank() && weights.extent(0) % groups == 0 &&
+              shape[1] % groups == 0 && weights.extent(1) == shape[1] / groups,
+          "weights of {} in {} groups do not fit an input of shape {}", weights.shape(), groups,
+          x.shape());
+  for (int i = 0; i < window.size(); ++i) {
+    require(window[i].size == weights.extent(i + 2),
+            "weights of {} do not fit a window of size {} on axis {}", weights.shape(),
+            window[i].size, i + 2);
+  }
+  shape[1] = weights.extent(0);
+  if (weights.extent(1) == 0) return full(x.dtype(), shape, 0);
+  return make_node(kind::Conv{window, groups}, {x, weights}, x.dtype(), shape);
+}
+
+Tensor max_pool(const Tensor& x, const Window& window) {
+  return pool(kind::Pool::Function::max, x, window);
+}
+
+Tensor sum_pool(const Tensor& x, const Window& window) {
+  return pool(kind::Pool::Function::sum, x, window);
+}
+
+}  // namespace tercel

@@ -1,0 +1,203 @@
+#pragma once
+
+// The kinds of node in the IR. Each lists its operands in its comment, and its attributes in
+// `fields()`, from which fingerprints and labels are made. A node has one result, whose type and
+// shape stand in the node; tercel/functions.h holds the rules that give them.
+
+#include <memory>
+#include <string_view>
+#include <tuple>
+#include <variant>
+
+#include "graph/weight.h"
+#include "tercel/window.h"
+
+namespace tercel::kind {
+
+// Sources
+
+/// Elements that come when the graph runs. `value` holds them if they are known already.
+struct Input {
+  static constexpr std::string_view name = "input";
+  Fingerprint identity;
+  Array value;
+  auto fields() const { return std::tie(identity); }
+};
+
+struct Constant {
+  static constexpr std::string_view name = "constant";
+  std::shared_ptr<const Weight> weight;
+  auto fields() const { return std::tie(weight->identity()); }
+};
+
+/// 0, 1, 2, ... as int64.
+struct Iota {
+  static constexpr std::string_view name = "iota";
+};
+
+// Elementwise kinds. Their operands broadcast.
+
+/// (x)
+struct Unary {
+  static constexpr std::string_view name = "unary";
+  // clang-format off
+  enum class Function : uint8_t {
+    abs, negative, sign, floor, ceil, round, sqrt, exp, log, sin, cos, tanh, erf, isnan,
+    logical_not, sigmoid, silu, gelu, gelu_tanh, hard_swish,
+    leaky_relu,  ///< with the slope `alpha`
+    clip,        ///< to [alpha, beta], on floats
+  };
+  // clang-format on
+  Function function;
+  double alpha = 0;
+  double beta = 0;
+  auto fields() const { return std::tie(function, alpha, beta); }
+};
+
+/// (a, b), of one type
+struct Binary {
+  static constexpr std::string_view name = "binary";
+  // clang-format off
+  enum class Function : uint8_t {
+    add, subtract, multiply, divide, pow, remainder, fmod, maximum, minimum,
+    equal, less, less_equal, bitwise_and, bitwise_or, bitwise_xor,
+  };
+  // clang-format on
+  Function function;
+  auto fields() const { return std::tie(function); }
+};
+
+/// (condition, a, b)
+struct Select {
+  static constexpr std::string_view name = "select";
+};
+
+/// (x), converted as `convert` in core/elements.h does
+struct Cast {
+  static constexpr std::string_view name = "cast";
+};
+
+// Views: the same elements, seen another way. Each takes (x).
+
+struct Reshape {
+  static constexpr std::string_view name = "reshape";
+};
+
+struct Transpose {
+  static constexpr std::string_view name = "transpose";
+  Axes order;
+  auto fields() const { return std::tie(order); }
+};
+
+struct Broadcast {
+  static constexpr std::string_view name = "broadcast";
+};
+
+struct Slice {
+  static constexpr std::string_view name = "slice";
+  int axis;
+  int64_t start;
+  int64_t step;
+  auto fields() const { return std::tie(axis, start, step); }
+};
+
+// Rearrangement
+
+/// (parts...), none of them empty along the axis
+struct Concat {
+  static constexpr std::string_view name = "concat";
+  int axis;
+  auto fields() const { return std::tie(axis); }
+};
+
+/// (x, value without axes). No amount is negative; what comes after follows from the shape.
+struct Pad {
+  static constexpr std::string_view name = "pad";
+  Shape before;
+  auto fields() const { return std::tie(before); }
+};
+
+/// (x, int64 indices)
+struct Gather {
+  static constexpr std::string_view name = "gather";
+  int axis;
+  auto fields() const { return std::tie(axis); }
+};
+
+// Reductions and contractions
+
+/// (x). The axes are sorted, and stay in the result with extent 1.
+struct Reduce {
+  static constexpr std::string_view name = "reduce";
+  enum class Function : uint8_t { sum, prod, mean, max, min };
+  Function function;
+  Axes axes;
+  auto fields() const { return std::tie(function, axes); }
+};
+
+/// (a [..., m, k], b [..., k, n]), whose leading axes broadcast
+struct MatMul {
+  static constexpr std::string_view name = "matmul";
+};
+
+/// (x, weights)
+struct Conv {
+  static constexpr std::string_view name = "conv";
+  Window window;
+  int64_t groups;
+  auto fields() const { return std::tie(window, groups); }
+};
+
+/// (x)
+struct Pool {
+  static constexpr std::string_view name = "pool";
+  enum class Function : uint8_t { max, sum };
+  Function function;
+  Window window;
+  auto fields() const { return std::tie(function, window); }
+};
+
+// Fused kinds. graph/spellings.h writes each in simpler kinds.
+
+/// (x)
+struct Softmax {
+  static constexpr std::string_view name = "softmax";
+  int axis;
+  bool logarithm;
+  auto fields() const { return std::tie(axis, logarithm); }
+};
+
+/// (x), over its last axes. Without `centered` the mean is left in, as in RMS normalization.
+struct Normalize {
+  static constexpr std::string_view name = "normalize";
+  int axis_count;
+  bool centered;
+  double epsilon;
+  auto fields() const { return std::tie(axis_count, centered, epsilon); }
+};
+
+/// (query, key, value) or (query, key, value, mask)
+struct Attention {
+  static constexpr std::string_view name = "attention";
+  double scale;
+  auto fields() const { return std::tie(scale); }
+};
+
+/// (projected, weights, hidden, cell). Gives each step's hidden state and then the last cell
+/// state, as [steps + 1, batch, hidden].
+struct Lstm {
+  static constexpr std::string_view name = "lstm";
+};
+
+/// (projected, weights, hidden, candidate bias). Gives [steps, batch, hidden].
+struct Gru {
+  static constexpr std::string_view name = "gru";
+  bool reset_after_product;
+  auto fields() const { return std::tie(reset_after_product); }
+};
+
+using Any = std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Reshape, Transpose,
+                         Broadcast, Slice, Concat, Pad, Gather, Reduce, MatMul, Conv, Pool, Softmax,
+                         Normalize, Attention, Lstm, Gru>;
+
+}  // namespace tercel::kind

@@ -1,0 +1,67 @@
+#include "graph/node.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/shapes.h"
+
+namespace tercel {
+namespace {
+
+const Node& checked(const std::shared_ptr<Node>& node) {
+  require(node != nullptr, "an operand is missing");
+  return *node;
+}
+
+}  // namespace
+
+Node::Node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape)
+    : kind(std::move(kind)),
+      inputs(std::move(inputs)),
+      dtype(dtype),
+      shape(shape),
+      size(element_count(shape)),
+      constant(!std::holds_alternative<kind::Input>(this->kind) &&
+               std::ranges::all_of(this->inputs, is_constant)) {
+  Fingerprinter fingerprinter;
+  add_kind(fingerprinter, this->kind);
+  fingerprinter.add(dtype).add(shape);
+  for (const Tensor& input : this->inputs) fingerprinter.add(identity_of(input));
+  fingerprint = fingerprinter.finish();
+}
+
+// Adopts the operands of each node that is about to go, so a long chain is freed without recursion.
+Node::~Node() {
+  while (!inputs.empty()) {
+    const std::shared_ptr<Node> operand = std::move(inputs.back().node_);
+    inputs.pop_back();
+    if (operand.use_count() != 1) continue;
+    if (inputs.empty()) inputs.swap(operand->inputs);
+    std::ranges::move(operand->inputs, std::back_inserter(inputs));
+    operand->inputs.clear();
+  }
+}
+
+Tensor make_node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {
+  return Tensor(std::make_shared<Node>(std::move(kind), std::move(inputs), dtype, shape));
+}
+
+Tensor with_inputs(const Tensor& x, std::vector<Tensor> inputs) {
+  return make_node(x.node().kind, std::move(inputs), x.dtype(), x.shape());
+}
+
+void add_kind(Fingerprinter& fingerprinter, const kind::Any& kind) {
+  fingerprinter.add(static_cast<uint8_t>(kind.index()));
+  std::visit(
+      [&](const auto& attributes) {
+        if constexpr (requires { attributes.fields(); }) fingerprinter.add(attributes.fields());
+      },
+      kind);
+}
+
+DType Tensor::dtype() const { return checked(node_).dtype; }
+const Shape& Tensor::shape() const { return checked(node_).shape; }
+int64_t Tensor::size() const { return checked(node_).size; }
+int64_t Tensor::extent(int64_t axis) const { return shape()[resolve_axis(axis, rank())]; }
+
+}  // namespace tercel

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace tercel {
+
+/// Ways to hold the optimizer back, which is how a wrong rewrite is found.
+struct RewriteOptions {
+  std::vector<std::string> disabled_rules;
+  int64_t most_rewrites = std::numeric_limits<int64_t>::max();
+};
+
+/// The names of all rules, in the order in which they are tried.
+std::vector<std::string_view> rule_names();
+
+/// An equivalent graph over the same inputs. `applied`, if given, receives each rewrite's rule.
+Graph optimize(const Graph& graph, const RewriteOptions& options = {},
+               std::vector<std::string_view>* applied = nullptr);
+
+}  // namespace tercel

@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(tercel_tests ${sources})
+target_include_directories(tercel_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(tercel_tests PRIVATE tercel fmt::fmt GTest::gtest_main)
+target_precompile_headers(tercel_tests PRIVATE <gtest/gtest.h>)
+gtest_discover_tests(tercel_tests DISCOVERY_MODE PRE_TEST)
