@@ -11,3 +11,4 @@ tercel_layer(passes USES tercel_reference)
 tercel_layer(backends USES tercel_passes hwy::hwy)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -34,6 +34,17 @@ Tensor log(const Tensor& x);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
 Tensor tanh(const Tensor& x);
+Tensor expm1(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor tan(const Tensor& x);
+Tensor asin(const Tensor& x);
+Tensor acos(const Tensor& x);
+Tensor atan(const Tensor& x);
+Tensor sinh(const Tensor& x);
+Tensor cosh(const Tensor& x);
+Tensor asinh(const Tensor& x);
+Tensor acosh(const Tensor& x);
+Tensor atanh(const Tensor& x);
 Tensor erf(const Tensor& x);
 Tensor isnan(const Tensor& x);
 Tensor logical_not(const Tensor& x);
@@ -110,6 +121,17 @@ Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Opera
 /// end; one out of range is an error when the graph runs.
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis);
 
+/// How an update joins the value that is there.
+enum class Merge : uint8_t { replace, add, multiply, maximum, minimum };
+
+/// The converse of `take` along the first axis: `x` with `updates` merged, in order, into the rows
+/// that `indices` name.
+Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
+               Merge merge = Merge::replace);
+/// The int64 positions along `axis` of the `count` smallest elements, or the largest if
+/// `descending`, in that order. Equal elements keep their order, and NaN is larger than any number.
+Tensor argsort(const Tensor& x, int64_t axis, int64_t count, bool descending = false);
+
 // Reductions. An empty list of axes reduces nothing.
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keepdims = false);
@@ -117,6 +139,7 @@ Tensor prod(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor max(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor min(const Tensor& x, const Axes& axes, bool keepdims = false);
+Tensor cumulative_sum(const Tensor& x, int64_t axis);
 
 // Layers. Images are [batch, channels, spatial...], whatever layout a device gives them.
 

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "graph/weight.h"
+#include "tercel/functions.h"
 #include "tercel/window.h"
 
 namespace tercel::kind {
@@ -46,6 +47,7 @@ struct Unary {
     logical_not, sigmoid, silu, gelu, gelu_tanh, hard_swish,
     leaky_relu,  ///< with the slope `alpha`
     clip,        ///< to [alpha, beta], on floats
+    expm1, log1p, tan, asin, acos, atan, sinh, cosh, asinh, acosh, atanh,
   };
   // clang-format on
   Function function;
@@ -124,7 +126,30 @@ struct Gather {
   auto fields() const { return std::tie(axis); }
 };
 
+/// (x [rows, ...], int64 indices [n], updates [n, ...]). Gives `x` with each update, in order,
+/// merged into the row that its index names.
+struct Scatter {
+  static constexpr std::string_view name = "scatter";
+  Merge merge;
+  auto fields() const { return std::tie(merge); }
+};
+
+/// (x). The int64 positions of the first elements in sorted order, as many as the shape says.
+struct ArgSort {
+  static constexpr std::string_view name = "argsort";
+  int axis;
+  bool descending;
+  auto fields() const { return std::tie(axis, descending); }
+};
+
 // Reductions and contractions
+
+/// (x)
+struct CumulativeSum {
+  static constexpr std::string_view name = "cumulative_sum";
+  int axis;
+  auto fields() const { return std::tie(axis); }
+};
 
 /// (x). The axes are sorted, and stay in the result with extent 1.
 struct Reduce {
@@ -197,7 +222,7 @@ struct Gru {
 };
 
 using Any = std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Reshape, Transpose,
-                         Broadcast, Slice, Concat, Pad, Gather, Reduce, MatMul, Conv, Pool, Softmax,
-                         Normalize, Attention, Lstm, Gru>;
+                         Broadcast, Slice, Concat, Pad, Gather, Scatter, ArgSort, CumulativeSum,
+                         Reduce, MatMul, Conv, Pool, Softmax, Normalize, Attention, Lstm, Gru>;
 
 }  // namespace tercel::kind

@@ -18,10 +18,11 @@ int64_t tap_count(const Window& window) {
 
 std::string_view name_of(UnaryFunction function) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"abs",       "negative",   "sign",        "floor",   "ceil", "round",
-       "sqrt",      "exp",        "log",         "sin",     "cos",  "tanh",
-       "erf",       "isnan",      "logical_not", "sigmoid", "silu", "gelu",
-       "gelu_tanh", "hard_swish", "leaky_relu",  "clip"});
+      {"abs",         "negative", "sign",  "floor", "ceil",      "round",      "sqrt",
+       "exp",         "log",      "sin",   "cos",   "tanh",      "erf",        "isnan",
+       "logical_not", "sigmoid",  "silu",  "gelu",  "gelu_tanh", "hard_swish", "leaky_relu",
+       "clip",        "expm1",    "log1p", "tan",   "asin",      "acos",       "atan",
+       "sinh",        "cosh",     "asinh", "acosh", "atanh"});
   return names.at(static_cast<size_t>(function));
 }
 

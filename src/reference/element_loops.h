@@ -21,5 +21,7 @@ namespace reference {
 /// The loop for an elementwise node. Backends use it for the types that they do not vectorise.
 ElementLoop element_loop(const Tensor& x);
 
+ElementLoop cast_loop(DType from, DType to);
+
 }  // namespace reference
 }  // namespace tercel

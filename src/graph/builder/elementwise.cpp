@@ -62,6 +62,17 @@ Tensor log(const Tensor& x) { return on_floats(x, U::log); }
 Tensor sin(const Tensor& x) { return on_floats(x, U::sin); }
 Tensor cos(const Tensor& x) { return on_floats(x, U::cos); }
 Tensor tanh(const Tensor& x) { return on_floats(x, U::tanh); }
+Tensor expm1(const Tensor& x) { return on_floats(x, U::expm1); }
+Tensor log1p(const Tensor& x) { return on_floats(x, U::log1p); }
+Tensor tan(const Tensor& x) { return on_floats(x, U::tan); }
+Tensor asin(const Tensor& x) { return on_floats(x, U::asin); }
+Tensor acos(const Tensor& x) { return on_floats(x, U::acos); }
+Tensor atan(const Tensor& x) { return on_floats(x, U::atan); }
+Tensor sinh(const Tensor& x) { return on_floats(x, U::sinh); }
+Tensor cosh(const Tensor& x) { return on_floats(x, U::cosh); }
+Tensor asinh(const Tensor& x) { return on_floats(x, U::asinh); }
+Tensor acosh(const Tensor& x) { return on_floats(x, U::acosh); }
+Tensor atanh(const Tensor& x) { return on_floats(x, U::atanh); }
 Tensor erf(const Tensor& x) { return on_floats(x, U::erf); }
 Tensor sigmoid(const Tensor& x) { return on_floats(x, U::sigmoid); }
 Tensor silu(const Tensor& x) { return on_floats(x, U::silu); }

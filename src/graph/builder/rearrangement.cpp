@@ -6,6 +6,23 @@
 #include "tercel/functions.h"
 
 namespace tercel {
+namespace {
+
+Tensor as_indices(const Tensor& indices) {
+  require(indices.dtype() == DType::i64 || indices.dtype() == DType::i32,
+          "indices must be int32 or int64, not {}", indices.dtype());
+  return cast(indices, DType::i64);
+}
+
+/// `shape` with `axis` replaced by the axes of `inserted`.
+Shape spliced(const Shape& shape, int axis, const Shape& inserted) {
+  Shape result = shape.range(0, axis);
+  for (const int64_t extent : inserted) result.push_back(extent);
+  for (const int64_t extent : shape.range(axis + 1, shape.size())) result.push_back(extent);
+  return result;
+}
+
+}  // namespace
 
 Tensor concat(std::span<const Tensor> parts, int64_t axis) {
   require(!parts.empty(), "concat needs at least one tensor");
@@ -55,13 +72,29 @@ Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Opera
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis) {
-  require(indices.dtype() == DType::i64 || indices.dtype() == DType::i32,
-          "indices must be int32 or int64, not {}", indices.dtype());
   const int along = resolve_axis(axis, x.rank());
-  Shape shape = x.shape().range(0, along);
-  for (const int64_t extent : indices.shape()) shape.push_back(extent);
-  for (const int64_t extent : x.shape().range(along + 1, x.rank())) shape.push_back(extent);
-  return make_node(kind::Gather{along}, {x, cast(indices, DType::i64)}, x.dtype(), shape);
+  return make_node(kind::Gather{along}, {x, as_indices(indices)}, x.dtype(),
+                   spliced(x.shape(), along, indices.shape()));
+}
+
+Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, Merge merge) {
+  const Shape expected = spliced(x.shape(), resolve_axis(0, x.rank()), indices.shape());
+  require(updates.dtype() == x.dtype() && updates.shape() == expected,
+          "scattering into {} at {} indices takes {} {}, not {} {}", x.shape(), indices.shape(),
+          x.dtype(), expected, updates.dtype(), updates.shape());
+  const Shape list{indices.size()};
+  return make_node(
+      kind::Scatter{merge},
+      {x, reshape(as_indices(indices), list), reshape(updates, spliced(x.shape(), 0, list))},
+      x.dtype(), x.shape());
+}
+
+Tensor argsort(const Tensor& x, int64_t axis, int64_t count, bool descending) {
+  const int along = resolve_axis(axis, x.rank());
+  require(count >= 0 && count <= x.extent(along), "cannot pick {} elements along axis {} of {}",
+          count, axis, x.shape());
+  return make_node(kind::ArgSort{along, descending}, {x}, DType::i64,
+                   spliced(x.shape(), along, {count}));
 }
 
 }  // namespace tercel

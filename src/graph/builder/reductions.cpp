@@ -64,6 +64,11 @@ Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
   return reduce(ReduceFunction::min, x, axes, keepdims);
 }
 
+Tensor cumulative_sum(const Tensor& x, int64_t axis) {
+  require(x.dtype() != DType::boolean, "cumulative_sum takes numbers, not bool");
+  return make_node(kind::CumulativeSum{resolve_axis(axis, x.rank())}, {x}, x.dtype(), x.shape());
+}
+
 Tensor softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, false); }
 
 Tensor log_softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, true); }
