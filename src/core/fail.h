@@ -12,14 +12,14 @@
 template <>
 struct fmt::formatter<tercel::DType> : fmt::formatter<fmt::string_view> {
   auto format(tercel::DType dtype, format_context& context) const {
-    return formatter<string_view>::format(name_of(dtype), context);
+    return format_to(context.out(), "{}", name_of(dtype));
   }
 };
 
 template <std::integral T>
 struct fmt::formatter<tercel::PerAxis<T>> : fmt::formatter<fmt::string_view> {
   auto format(const tercel::PerAxis<T>& list, format_context& context) const {
-    return formatter<string_view>::format(tercel::to_string({list.begin(), list.end()}), context);
+    return format_to(context.out(), "{}", tercel::to_string({list.begin(), list.end()}));
   }
 };
 
