@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(tercel VERSION 0.1.0 DESCRIPTION "A neural-network runtime" LANGUAGES CXX)
 
+option(TERCEL_BUILD_PYTHON "Build the Python package, into python/ in the build folder" OFF)
 option(TERCEL_BUILD_TESTS "Build the C++ tests" OFF)
 option(TERCEL_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -17,8 +18,13 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errn
                     -fno-semantic-interposition $<$<BOOL:${TERCEL_WERROR}>:-Werror>)
 
 include(cmake/dependencies.cmake)
+include(cmake/exports.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
+
+if(TERCEL_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TERCEL_BUILD_TESTS)
   enable_testing()

@@ -3,6 +3,7 @@ add_library(tercel::tercel ALIAS tercel)
 target_compile_features(tercel PUBLIC cxx_std_20)
 target_include_directories(tercel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(tercel PRIVATE LINKER:-Bsymbolic-functions)
+tercel_export_only(tercel ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
 tercel_layer(core USES fmt::fmt Threads::Threads)
 tercel_layer(graph USES tercel_core)

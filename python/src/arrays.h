@@ -1,0 +1,37 @@
+#pragma once
+
+// Arrays to and from NumPy, through its C API, which is several times faster than `nb::ndarray`.
+
+#include <vector>
+
+#include "tercel/array.h"
+#include "tercel/model.h"
+#include "values.h"
+
+namespace tercel::python {
+
+/// Call it before anything else here.
+void import_numpy();
+
+/// A `numpy.dtype`.
+nb::object to_python(DType dtype);
+
+/// A writable `numpy.ndarray` that keeps the elements alive.
+nb::object to_python(Array array);
+
+/// Lends NumPy's memory to the runtime. The arrays that it gives are valid while it lives.
+class Loans {
+ public:
+  /// Borrows a well-formed array, and copies any other.
+  Array input(nb::handle value, const ValueInfo& declared);
+
+  /// Borrows a well-formed array that is writable, and refuses any other.
+  Array output(nb::handle value, const ValueInfo& declared);
+
+ private:
+  Array borrow(nb::handle value, DType dtype);
+
+  std::vector<nb::object> lenders_;
+};
+
+}  // namespace tercel::python

@@ -1,0 +1,26 @@
+#include "tercel/device.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "gil.h"
+#include "values.h"
+
+namespace tercel::python {
+
+void bind_devices(nb::module_& module) {
+  nb::class_<DeviceInfo>(module, "DeviceInfo", nb::is_final(), "A device that models can run on.")
+      .def_ro("name", &DeviceInfo::name, "What `Model.prepare` takes, such as \"cpu\".")
+      .def_ro("description", &DeviceInfo::description, "The hardware, and how Tercel drives it.")
+      .def("__str__", [](const DeviceInfo& device) { return device.name; })
+      .def("__repr__", [](const DeviceInfo& device) {
+        return fmt::format("<tercel.DeviceInfo {}: {}>", device.name, device.description);
+      });
+
+  module.def(
+      "devices", [] { return without_gil(devices); },
+      "The devices that really start on this machine.");
+}
+
+}  // namespace tercel::python

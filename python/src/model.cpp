@@ -1,0 +1,181 @@
+#include "tercel/model.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <utility>
+
+#include "arrays.h"
+#include "bindings.h"
+#include "gil.h"
+#include "tercel/device.h"
+
+namespace tercel::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* load_doc = R"(Loads a model, and detects its format.
+
+`source` is the path of a file or of a folder with one model in it, the model's bytes, or a list
+that holds one of these. All the operators that Tercel lacks are named in one `Error`.)";
+
+constexpr const char* prepare_doc = R"(Makes the model ready to run, as a `Session`.
+
+device: one of `devices()`, or its name.
+threads: by default, as many as the affinity mask and the cgroup quota allow.
+precision: "native" computes in the model's own types; "bf16" allows less.
+backend: "reference" is the plain evaluator, which optimizes nothing.
+batch, shapes: plan now rather than in the first run. `batch` fills each input's open first axis,
+    and `shapes` maps names of inputs to whole shapes.
+record_times: keep the times of runs for `Session.stats`.
+disabled_rules: names of rewrite rules to leave out.)";
+
+constexpr const char* shape_doc = R"(For each axis an int, a name, or None if it has neither.
+
+None if the model does not even give the number of axes.)";
+
+Model load_bytes(nb::handle source) {
+  // The view also stops a bytearray from being resized while we read it.
+  const nb::object view = checked(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
+  const std::span bytes(static_cast<const std::byte*>(buffer.buf), buffer.len);
+  return without_gil([&] { return load(bytes); });
+}
+
+Model load_path(nb::handle source) {
+  PyObject* encoded = nullptr;
+  if (!PyUnicode_FSConverter(source.ptr(), static_cast<void*>(&encoded))) {
+    const nb::python_error error;
+    refuse("{} is not a path: {}", nb::repr(source).c_str(), nb::str(error.value()).c_str());
+  }
+  const std::filesystem::path path = nb::steal<nb::bytes>(encoded).c_str();
+  return without_gil([&] { return load(path); });
+}
+
+Model load_source(nb::object source) {
+  if (nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source)) {
+    if (nb::len(source) != 1) {
+      refuse("a model comes in one file, but the list has {} entries", nb::len(source));
+    }
+    source = source[0];
+  }
+  PyObject* object = source.ptr();
+  if (PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object)) {
+    return load_bytes(source);
+  }
+  if (PyUnicode_Check(object) || nb::hasattr(source, "__fspath__")) return load_path(source);
+  refuse_type(source, "the source of a model", "a path or bytes");
+}
+
+int as_thread_count(nb::handle value) {
+  const int64_t count = as_integer(value, "threads");
+  if (!std::in_range<int>(count)) refuse("threads must fit in 32 bits, but is {}", count);
+  return static_cast<int>(count);
+}
+
+std::map<std::string, Shape> as_shapes(nb::handle value) {
+  std::map<std::string, Shape> shapes;
+  for (const auto [key, extents] : as_dict(value, "shapes")) {
+    const std::string name = as_string(key, "an input's name");
+    const std::string what = fmt::format("the shape of \"{}\"", name);
+    Shape& shape = shapes[name];
+    for (const nb::handle extent : as_tuple(extents, what)) {
+      shape.push_back(as_integer(extent, "an extent in " + what));
+    }
+  }
+  return shapes;
+}
+
+nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb::handle precision,
+                   nb::handle backend, nb::handle batch, nb::handle shapes, nb::handle record_times,
+                   nb::handle disabled_rules) {
+  SessionOptions options;
+  options.device = nb::isinstance<DeviceInfo>(device) ? nb::cast<DeviceInfo>(device).name
+                                                      : as_string(device, "device");
+  if (!threads.is_none()) options.threads = as_thread_count(threads);
+  options.precision = as_string(precision, "precision");
+  if (!backend.is_none()) options.backend = as_string(backend, "backend");
+  if (!batch.is_none()) options.batch = as_integer(batch, "batch");
+  if (!shapes.is_none()) options.shapes = as_shapes(shapes);
+  options.record_times = as_bool(record_times, "record_times");
+  for (const nb::handle rule : as_tuple(disabled_rules, "disabled_rules")) {
+    options.disabled_rules.push_back(as_string(rule, "a rule's name"));
+  }
+  return to_python(without_gil([&] { return model.prepare(options); }));
+}
+
+nb::object shape_of(const ValueInfo& info) {
+  if (!info.shape) return nb::none();
+  nb::list axes;
+  for (const Dimension& axis : *info.shape) {
+    if (axis.extent) {
+      axes.append(*axis.extent);
+    } else {
+      axes.append(axis.name.empty() ? nb::none() : to_python(axis.name));
+    }
+  }
+  return nb::tuple(axes);
+}
+
+nb::dict summary_of(const Model& model) {
+  const ModelSummary summary = model.summary();
+  nb::dict operators;
+  for (const auto& [name, count] : summary.operators) operators[to_python(name)] = count;
+  return record("format"_a = to_python(summary.format), "operators"_a = operators,
+                "weight_count"_a = summary.weight_count, "weight_bytes"_a = summary.weight_bytes);
+}
+
+/// Such as "x: float32[batch, 3], mask: bool[batch]".
+std::string label_of(std::span<const ValueInfo> values) {
+  std::string label;
+  for (const ValueInfo& value : values) {
+    label += fmt::format("{}{}: {}{}", label.empty() ? "" : ", ", value.name, name_of(value.dtype),
+                         shape_label(value));
+  }
+  return label;
+}
+
+void bind_value_info(nb::module_& module) {
+  nb::class_<ValueInfo>(module, "ValueInfo", nb::is_final(),
+                        "A model's input or output, as the model declares it.")
+      .def_prop_ro(
+          "name", [](const ValueInfo& info) { return to_python(info.name); },
+          "Its key in the dicts of `Session.run`.")
+      .def_prop_ro(
+          "dtype", [](const ValueInfo& info) { return to_python(info.dtype); }, "A `numpy.dtype`.")
+      .def_prop_ro("shape", shape_of, shape_doc)
+      .def("__repr__", [](const ValueInfo& info) {
+        return to_python(fmt::format("<tercel.ValueInfo {}>", label_of({&info, 1})));
+      });
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  bind_value_info(module);
+
+  nb::class_<Model>(module, "Model", nb::is_final(), nb::is_weak_referenceable(),
+                    "A model from `load`. It never changes.")
+      .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy, "Those that a run must give.")
+      .def_prop_ro("optional_inputs", &Model::optional_inputs, nb::rv_policy::copy,
+                   "Those that a run may give, in place of a value that the model holds.")
+      .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy, "Those that a run gives.")
+      .def("summary", summary_of,
+           "The format, the count of each operator, and the size of the weights.")
+      .def(
+          "to_dot", [](const Model& model) { return to_python(model.to_dot()); },
+          "The operators as the file has them, in Graphviz's DOT language.")
+      .def("prepare", prepare, "device"_a.none() = "cpu", "threads"_a = nb::none(),
+           "precision"_a.none() = "native", "backend"_a = nb::none(), nb::kw_only(),
+           "batch"_a = nb::none(), "shapes"_a = nb::none(), "record_times"_a.none() = false,
+           "disabled_rules"_a.none() = nb::tuple(), prepare_doc)
+      .def("__repr__", [](const Model& model) {
+        return to_python(fmt::format("<tercel.Model ({}) -> ({})>", label_of(model.inputs()),
+                                     label_of(model.outputs())));
+      });
+
+  module.def("load", load_source, "source"_a.none(), load_doc);
+}
+
+}  // namespace tercel::python

@@ -1,0 +1,17 @@
+#include "arrays.h"
+#include "bindings.h"
+#include "values.h"
+
+NB_MODULE(_native, module) {
+  using namespace tercel::python;
+
+  // A daemon thread may still hold a session when the interpreter exits.
+  nb::set_leak_warnings(false);
+
+  import_numpy();
+  module.attr("__version__") = TERCEL_VERSION;
+  bind_error(module);
+  bind_devices(module);
+  bind_session(module);
+  bind_model(module);
+}

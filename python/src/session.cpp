@@ -1,0 +1,91 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "gil.h"
+#include "runner.h"
+
+namespace tercel::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* run_doc = R"(Runs the model, and gives its outputs by name, in its order.
+
+`inputs` maps names to NumPy arrays or scalars of exactly the types that the model declares. The
+caller owns the results. `out` maps some of the outputs' names to arrays that receive them in place
+of new ones. Other Python threads run meanwhile, and may use this session too.)";
+
+constexpr const char* stats_doc = R"(The device, backend and threads, and the count of plans made.
+
+With `prepare(record_times=True)`, also the `iterations` so far and their `total_time` in seconds.)";
+
+nb::dict stats_of(const Runner& runner) {
+  const SessionStats stats = runner.session().stats();
+  return record("device"_a = stats.device, "backend"_a = stats.backend, "threads"_a = stats.threads,
+                "plans_made"_a = stats.plans_made, "iterations"_a = stats.iterations,
+                "total_time"_a = stats.total_time);
+}
+
+/// Calls one of the session's methods that take inputs by name.
+template <auto Method>
+auto with_inputs(const Runner& runner, nb::handle inputs) {
+  Loans loans;
+  const NamedArrays arrays = runner.named(inputs, loans);
+  return without_gil([&] { return (runner.session().*Method)(arrays); });
+}
+
+nb::dict report_of(const Runner& runner, nb::handle inputs) {
+  const PlanReport report = with_inputs<&Session::report>(runner, inputs);
+  nb::list kernels;
+  for (const KernelReport& kernel : report.kernels) {
+    kernels.append(record(
+        "name"_a = kernel.name, "detail"_a = to_python(kernel.detail), "flops"_a = kernel.flops,
+        "bytes"_a = kernel.bytes, "reads_kernels"_a = kernel.reads_kernels,
+        "reads_inputs"_a = kernel.reads_inputs, "writes_outputs"_a = kernel.writes_outputs));
+  }
+  nb::list buffers;
+  for (const BufferReport& buffer : report.buffers) {
+    buffers.append(record("offset"_a = buffer.offset, "bytes"_a = buffer.bytes,
+                          "first_kernel"_a = buffer.first_kernel,
+                          "last_kernel"_a = buffer.last_kernel));
+  }
+  return record("kernels"_a = kernels, "buffers"_a = buffers, "arena_bytes"_a = report.arena_bytes,
+                "constant_bytes"_a = report.constant_bytes);
+}
+
+nb::str dot_of(const Runner& runner, nb::handle inputs) {
+  return to_python(with_inputs<&Session::to_dot>(runner, inputs));
+}
+
+std::string repr_of(const Runner& runner) {
+  const SessionStats stats = runner.session().stats();
+  return fmt::format("<tercel.Session device={} backend={} threads={}>", stats.device,
+                     stats.backend, stats.threads);
+}
+
+}  // namespace
+
+nb::object to_python(Session session) { return nb::cast(Runner(std::move(session))); }
+
+void bind_session(nb::module_& module) {
+  nb::class_<Runner>(module, "Session", nb::is_final(), nb::is_weak_referenceable(),
+                     "A model made ready for a device, by `Model.prepare`.")
+      .def_prop_ro(
+          "model", [](const Runner& runner) { return runner.session().model(); },
+          "The model that it runs.")
+      .def("run", &Runner::run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(), run_doc)
+      .def(
+          "clone", [](const Runner& runner) { return Runner(runner.session().clone()); },
+          "Another session on the same weights and plans, with statistics of its own.")
+      .def("stats", stats_of, stats_doc)
+      .def("report", report_of, "inputs"_a.none(),
+           "The kernels and the memory plan for inputs like these.")
+      .def("profile", with_inputs<&Session::profile>, "inputs"_a.none(),
+           "Runs once, and gives the seconds that each kernel of `report` took.")
+      .def("to_dot", dot_of, "inputs"_a.none(),
+           "The optimized graph for inputs like these, in Graphviz's DOT language.")
+      .def("__repr__", repr_of);
+}
+
+}  // namespace tercel::python

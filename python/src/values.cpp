@@ -1,0 +1,62 @@
+#include "values.h"
+
+namespace tercel::python {
+
+void refuse_type(nb::handle value, std::string_view what, std::string_view expected) {
+  refuse("{} must be {}, not {}", what, expected,
+         value.is_none() ? "None" : nb::inst_name(value).c_str());
+}
+
+nb::object checked(PyObject* result) {
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+nb::str to_python(std::string_view text) {
+  return nb::borrow<nb::str>(
+      checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace")));
+}
+
+std::string as_string(nb::handle value, std::string_view what) {
+  if (!nb::isinstance<nb::str>(value)) refuse_type(value, what, "a str");
+  const nb::bytes text(
+      checked(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "backslashreplace")));
+  return {text.c_str(), text.size()};
+}
+
+bool as_bool(nb::handle value, std::string_view what) {
+  if (!nb::isinstance<nb::bool_>(value)) refuse_type(value, what, "a bool");
+  return value.is(Py_True);
+}
+
+int64_t as_integer(nb::handle value, std::string_view what) {
+  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
+  if (!index || nb::isinstance<nb::bool_>(value)) {
+    PyErr_Clear();
+    refuse_type(value, what, "an int");
+  }
+  int64_t result = 0;
+  if (!nb::try_cast(index, result)) refuse("{} does not fit in 64 bits", what);
+  return result;
+}
+
+nb::tuple as_tuple(nb::handle value, std::string_view what) {
+  const bool is_text = nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value);
+  if (is_text || !PySequence_Check(value.ptr()) || PySequence_Size(value.ptr()) < 0) {
+    PyErr_Clear();
+    refuse_type(value, what, "a list or a tuple");
+  }
+  return nb::tuple(value);
+}
+
+nb::dict as_dict(nb::handle value, std::string_view what) {
+  // The flag that `match` tests: dicts have it, and so does every collections.abc.Mapping.
+  if (!PyType_HasFeature(Py_TYPE(value.ptr()), Py_TPFLAGS_MAPPING)) {
+    refuse_type(value, what, "a dict");
+  }
+  nb::dict copy;
+  copy.update(value);
+  return copy;
+}
+
+}  // namespace tercel::python

@@ -1,0 +1,50 @@
+#pragma once
+
+// Plain values to and from Python. Arguments arrive as handles and are checked here rather than by
+// nanobind's casters, so that a wrong type is a tercel.Error that names the argument.
+
+#include <fmt/core.h>
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "tercel/error.h"
+
+namespace tercel::python {
+
+namespace nb = nanobind;
+
+/// Throws a `bad_input` error.
+template <class... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> message, Values&&... values) {
+  throw Error(ErrorCode::bad_input, fmt::format(message, std::forward<Values>(values)...));
+}
+
+/// Such as "threads must be an int, not str".
+[[noreturn]] void refuse_type(nb::handle value, std::string_view what, std::string_view expected);
+
+/// Takes the new reference that a function of the C API returned, or throws its exception.
+nb::object checked(PyObject* result);
+
+/// Bytes that are not UTF-8, which a model file may hold, come out as escapes.
+nb::str to_python(std::string_view text);
+
+/// Python's `dict(key=value, ...)`.
+template <class... Entries>
+nb::dict record(Entries&&... entries) {
+  return nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(std::forward<Entries>(entries)...));
+}
+
+// `what` names the value in the error.
+std::string as_string(nb::handle value, std::string_view what);
+bool as_bool(nb::handle value, std::string_view what);
+int64_t as_integer(nb::handle value, std::string_view what);
+/// From any sequence but text.
+nb::tuple as_tuple(nb::handle value, std::string_view what);
+/// From any mapping. The result is a copy, which no other thread can change.
+nb::dict as_dict(nb::handle value, std::string_view what);
+
+}  // namespace tercel::python

@@ -1,0 +1,109 @@
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+
+__version__: str
+
+_Source: TypeAlias = str | PathLike[str] | PathLike[bytes] | bytes | bytearray | memoryview
+_Inputs: TypeAlias = Mapping[str, NDArray[Any] | np.generic]
+
+class Error(RuntimeError):
+    code: Literal["invalid_model", "unsupported", "bad_input", "no_device", "out_of_memory"]
+
+@final
+class DeviceInfo:
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+
+@final
+class ValueInfo:
+    @property
+    def name(self) -> str: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int | str | None, ...] | None: ...
+
+@type_check_only
+class ModelSummary(TypedDict):
+    format: str
+    operators: dict[str, int]
+    weight_count: int
+    weight_bytes: int
+
+@type_check_only
+class SessionStats(TypedDict):
+    device: str
+    backend: str
+    threads: int
+    plans_made: int
+    iterations: int
+    total_time: float
+
+@type_check_only
+class KernelReport(TypedDict):
+    name: str
+    detail: str
+    flops: int
+    bytes: int
+    reads_kernels: list[int]
+    reads_inputs: list[int]
+    writes_outputs: list[int]
+
+@type_check_only
+class BufferReport(TypedDict):
+    offset: int
+    bytes: int
+    first_kernel: int
+    last_kernel: int
+
+@type_check_only
+class PlanReport(TypedDict):
+    kernels: list[KernelReport]
+    buffers: list[BufferReport]
+    arena_bytes: int
+    constant_bytes: int
+
+@final
+class Model:
+    @property
+    def inputs(self) -> list[ValueInfo]: ...
+    @property
+    def optional_inputs(self) -> list[ValueInfo]: ...
+    @property
+    def outputs(self) -> list[ValueInfo]: ...
+    def summary(self) -> ModelSummary: ...
+    def to_dot(self) -> str: ...
+    def prepare(
+        self,
+        device: str | DeviceInfo = "cpu",
+        threads: SupportsIndex | None = None,
+        precision: str = "native",
+        backend: str | None = None,
+        *,
+        batch: SupportsIndex | None = None,
+        shapes: Mapping[str, Sequence[SupportsIndex]] | None = None,
+        record_times: bool = False,
+        disabled_rules: Sequence[str] = (),
+    ) -> Session: ...
+
+@final
+class Session:
+    @property
+    def model(self) -> Model: ...
+    def run(
+        self, inputs: _Inputs, *, out: Mapping[str, NDArray[Any]] | None = None
+    ) -> dict[str, NDArray[Any]]: ...
+    def clone(self) -> Session: ...
+    def stats(self) -> SessionStats: ...
+    def report(self, inputs: _Inputs) -> PlanReport: ...
+    def profile(self, inputs: _Inputs) -> list[float]: ...
+    def to_dot(self, inputs: _Inputs) -> str: ...
+
+def load(source: _Source | Sequence[_Source]) -> Model: ...
+def devices() -> list[DeviceInfo]: ...
