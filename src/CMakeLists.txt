@@ -10,6 +10,7 @@ tercel_layer(graph USES tercel_core)
 tercel_layer(reference USES tercel_graph)
 tercel_layer(passes USES tercel_reference)
 tercel_layer(backends USES tercel_passes hwy::hwy)
+tercel_layer(ops USES tercel_graph)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -1,3 +1,5 @@
+#include "graph/builder/windows.h"
+
 #include "core/fail.h"
 #include "graph/node.h"
 #include "tercel/functions.h"
@@ -7,18 +9,10 @@ namespace {
 
 /// The shape of `x` with each spatial extent replaced by the number of places for the window.
 Shape slid_shape(const Tensor& x, const Window& window) {
-  require(!window.empty() && x.rank() == window.size() + 2,
-          "a window over {} axes does not fit an input of shape {}", window.size(), x.shape());
+  check_window(window, x);
   Shape shape = x.shape();
   for (int i = 0; i < window.size(); ++i) {
     const WindowAxis& axis = window[i];
-    const auto within = [](int64_t value, int64_t least) {
-      return value >= least && value < int64_t{1} << 31;
-    };
-    require(within(axis.size, 1) && within(axis.stride, 1) && within(axis.dilation, 1) &&
-                within(axis.pad_before, 0) && within(axis.pad_after, 0),
-            "a window cannot have size {}, stride {}, dilation {} and padding {}, {}", axis.size,
-            axis.stride, axis.dilation, axis.pad_before, axis.pad_after);
     const int64_t padded = axis.pad_before + shape[i + 2] + axis.pad_after;
     require(padded >= axis.reach(), "a window that spans {} does not fit in axis {} of {}",
             axis.reach(), i + 2, x.shape());
@@ -33,6 +27,20 @@ Tensor pool(kind::Pool::Function function, const Tensor& x, const Window& window
 }
 
 }  // namespace
+
+void check_window(const Window& window, const Tensor& x) {
+  require(!window.empty() && x.rank() == window.size() + 2,
+          "a window over {} axes does not fit an input of shape {}", window.size(), x.shape());
+  const auto within = [](int64_t value, int64_t least) {
+    return value >= least && value < int64_t{1} << 31;
+  };
+  for (const WindowAxis& axis : window) {
+    require(within(axis.size, 1) && within(axis.stride, 1) && within(axis.dilation, 1) &&
+                within(axis.pad_before, 0) && within(axis.pad_after, 0),
+            "a window cannot have size {}, stride {}, dilation {} and padding {}, {}", axis.size,
+            axis.stride, axis.dilation, axis.pad_before, axis.pad_after);
+  }
+}
 
 Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, int64_t groups) {
   require(x.dtype() == weights.dtype() && x.dtype() != DType::boolean,

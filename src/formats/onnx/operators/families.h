@@ -1,0 +1,34 @@
+#pragma once
+
+// Each file of operators ends in its rows of the table.
+
+#include <vector>
+
+#include "program/operator.h"
+
+namespace tercel::onnx {
+
+using Family = std::vector<Operator>;
+
+Family activation_operators();
+Family arithmetic_operators();
+Family attention_operators();
+Family indexing_operators();
+Family normalization_operators();
+Family product_operators();
+Family quantization_operators();
+Family rearrangement_operators();
+Family recurrent_operators();
+Family reduction_operators();
+Family resize_operators();
+Family shape_operators();
+Family source_operators();
+Family window_operators();
+
+/// The operator that applies `function` to its one operand.
+template <Tensor (*function)(const Tensor&)>
+Tensor unary(const Call& call) {
+  return function(call.input(0));
+}
+
+}  // namespace tercel::onnx

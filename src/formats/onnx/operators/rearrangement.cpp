@@ -1,0 +1,105 @@
+#include "core/shapes.h"
+#include "formats/onnx/operators/arguments.h"
+#include "formats/onnx/operators/families.h"
+#include "ops/axes.h"
+#include "ops/indexing.h"
+#include "ops/padding.h"
+
+namespace tercel::onnx {
+namespace {
+
+Tensor concatenate(const Call& call) { return concat(call.inputs(), call.integer("axis", 1)); }
+
+Tensor tile(const Call& call) {
+  Tensor x = call.input(0);
+  if (call.version() < 6) return ops::tile(x, integer_input(call, 2), integer_input(call, 1));
+  const Shape repeats(call.integers(1));
+  require(repeats.size() == x.rank(), "the repeats {} do not fit the axes of {}", repeats,
+          x.shape());
+  for (int axis = x.rank() - 1; axis >= 0; --axis) x = ops::tile(x, axis, repeats[axis]);
+  return x;
+}
+
+Tensor pad_axes(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Integers amounts = list(call, call.version() < 2 ? "paddings" : "pads", 1);
+  const Axes axes =
+      call.has_input(3) ? distinct_axes(call.integers(3), x.rank()) : axis_range(0, x.rank());
+  require(std::ssize(amounts) == int64_t{2} * axes.size(), "{} amounts cannot pad {} axes",
+          amounts.size(), axes.size());
+  Shape before = Shape::filled(x.rank(), 0);
+  Shape after = before;
+  for (int i = 0; i < axes.size(); ++i) {
+    before[axes[i]] = amounts[i];
+    after[axes[i]] = amounts[axes.size() + i];
+  }
+
+  using enum ops::Extension;
+  const auto extension = choice<std::optional<ops::Extension>>(
+      call, "mode", {{"constant", {}}, {"edge", edge}, {"reflect", reflect}, {"wrap", wrap}});
+  if (extension) return ops::extend(x, before, after, *extension);
+  const bool has_value = call.has_input(2) && call.input(2).size() > 0;
+  return pad(x, before, after,
+             has_value ? call.input(2) : scalar(x.dtype(), call.attribute("value", 0.0F)));
+}
+
+/// The attribute "blocksize", checked against the axes of the image that it must divide.
+int64_t block_size(const Call& call, bool divides_channels) {
+  const Shape& shape = call.input(0).shape();
+  const int64_t block = call.attribute<int64_t>("blocksize");
+  require(shape.size() == 4 && block > 0 &&
+              (divides_channels ? shape[1] % element_count({block, block}) == 0
+                                : shape[2] % block == 0 && shape[3] % block == 0),
+          "blocks of size {} do not fit an image of shape {}", block, shape);
+  return block;
+}
+
+Tensor depth_to_space(const Call& call) {
+  const int64_t block = block_size(call, true);
+  const Tensor& x = call.input(0);
+  const Shape& in = x.shape();
+  const int64_t depth = in[1] / (block * block);
+  const Tensor blocks =
+      choice<bool>(call, "mode", {{"DCR", true}, {"CRD", false}})
+          ? permute_dims(reshape(x, {in[0], block, block, depth, in[2], in[3]}), {0, 3, 4, 1, 5, 2})
+          : permute_dims(reshape(x, {in[0], depth, block, block, in[2], in[3]}),
+                         {0, 1, 4, 2, 5, 3});
+  return reshape(blocks, {in[0], depth, in[2] * block, in[3] * block});
+}
+
+Tensor space_to_depth(const Call& call) {
+  const int64_t block = block_size(call, false);
+  const Shape& in = call.input(0).shape();
+  const Tensor blocks =
+      reshape(call.input(0), {in[0], in[1], in[2] / block, block, in[3] / block, block});
+  return ops::merge_axes(permute_dims(blocks, {0, 3, 5, 1, 2, 4}), 1, 4);
+}
+
+Tensor triangle(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Tensor diagonals = ops::positions(x, -1) - ops::positions(x, -2);
+  const Tensor k = call.has_input(1) ? reshape(call.input(1), {}) : scalar(DType::i64, 0);
+  return where(flag(call, "upper", true) ? less_equal(k, diagonals) : less_equal(diagonals, k), x,
+               0);
+}
+
+Tensor reverse_sequence(const Call& call) {
+  const Axes axes = distinct_axes({call.integer("time_axis", 0), call.integer("batch_axis", 1)}, 2);
+  return ops::reverse_sequences(call.input(0), call.input(1), axes[0], axes[1]);
+}
+
+}  // namespace
+
+Family rearrangement_operators() {
+  return {
+      {"Concat", concatenate},
+      {"DepthToSpace", depth_to_space},
+      {"Pad", pad_axes},
+      {"ReverseSequence", reverse_sequence},
+      {"SpaceToDepth", space_to_depth},
+      {"Tile", tile},
+      {"Trilu", triangle},
+  };
+}
+
+}  // namespace tercel::onnx

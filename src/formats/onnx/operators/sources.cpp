@@ -1,0 +1,87 @@
+// Operators that make tensors out of little or nothing.
+
+#include <cmath>
+
+#include "core/elements.h"
+#include "formats/onnx/element_types.h"
+#include "formats/onnx/operators/arguments.h"
+#include "formats/onnx/operators/families.h"
+#include "ops/axes.h"
+
+namespace tercel::onnx {
+namespace {
+
+Tensor constant_value(const Call& call) {
+  if (const auto* value = call.find_attribute<Tensor>("value")) return *value;
+  if (const auto* value = call.find_attribute<Floats>("value_floats")) return list_constant(*value);
+  if (const auto* value = call.find_attribute<Integers>("value_ints")) return list_constant(*value);
+  if (const auto* value = call.find_attribute<float>("value_float")) {
+    return scalar(DType::f32, *value);
+  }
+  if (const auto* value = call.find_attribute<int64_t>("value_int")) {
+    return constant(Array::of<int64_t>({}, {*value}));
+  }
+  fail(ErrorCode::unsupported, "a constant that is not a dense tensor of numbers is not supported");
+}
+
+Tensor constant_of_shape(const Call& call) {
+  const auto* value = call.find_attribute<Tensor>("value");
+  return broadcast_to(value != nullptr ? reshape(*value, {}) : scalar(DType::f32, 0),
+                      Shape(call.integers(0)));
+}
+
+Tensor eye_like(const Call& call) {
+  const Tensor& x = call.input(0);
+  require(x.rank() == 2, "an identity matrix cannot have the shape {}", x.shape());
+  const auto* code = call.find_attribute<int64_t>("dtype");
+  const Tensor diagonal = list_constant<int64_t>({call.integer("k", 0)});
+  return cast(equal(ops::positions(x, 1) - ops::positions(x, 0), diagonal),
+              code != nullptr ? dtype_from_code(*code) : x.dtype());
+}
+
+Tensor one_hot(const Call& call) {
+  const int64_t axis = call.integer("axis", -1);
+  const int64_t depth = integer_input(call, 1);
+  Tensor indices = expand_dims(cast(call.input(0), DType::i64), axis);
+  Shape shape = indices.shape();
+  shape[axis_of(call, indices, -1)] = depth;
+  const Tensor classes = ops::positions(full(DType::i64, shape, 0), axis);
+  if (call.version() >= 11) indices = where(less(indices, 0), indices + depth, indices);
+  const Tensor values = reshape(call.input(2), {2});
+  return where(equal(indices, classes), ops::select(values, 0, 1), ops::select(values, 0, 0));
+}
+
+/// ceil((limit - start) / delta), or 0 if that is negative.
+int64_t range_length(const Call& call) {
+  require(number_input(call, 2) != 0, "a range cannot have the step 0");
+  if (is_float(call.input(0).dtype())) {
+    const double distance = call.read(reshape(call.input(1) - call.input(0), {})).to_doubles()[0];
+    return convert<int64_t>(std::max(std::ceil(distance / number_input(call, 2)), 0.0));
+  }
+  const int64_t delta = integer_input(call, 2);
+  const int64_t low = integer_input(call, delta > 0 ? 0 : 1);
+  const int64_t high = integer_input(call, delta > 0 ? 1 : 0);
+  if (low >= high) return 0;
+  const uint64_t distance = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+  const uint64_t step = delta > 0 ? delta : -static_cast<uint64_t>(delta);
+  return static_cast<int64_t>((distance - 1) / step + 1);
+}
+
+Tensor range(const Call& call) {
+  const Tensor start = reshape(call.input(0), {});
+  return start + cast(iota(range_length(call)), start.dtype()) * reshape(call.input(2), {});
+}
+
+}  // namespace
+
+Family source_operators() {
+  return {
+      {"Constant", constant_value},
+      {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},
+      {"OneHot", one_hot},
+      {"Range", range},
+  };
+}
+
+}  // namespace tercel::onnx

@@ -1,0 +1,27 @@
+#pragma once
+
+// Gathers and scatters, as `take` and `scatter` on flattened tensors. Negative indices count from
+// the end, and one out of range is an error when the graph runs.
+
+#include "tercel/functions.h"
+
+namespace tercel::ops {
+
+/// Each element comes from its own position in `x`, but along `axis` from where `indices` says.
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis);
+Tensor scatter_along_axis(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                          int64_t axis, Merge merge);
+
+/// The last axis of `points` holds coordinates in the axes of `x` that follow the first
+/// `batch_rank`, which the two tensors share.
+Tensor take_points(const Tensor& x, const Tensor& points, int64_t batch_rank);
+Tensor scatter_points(const Tensor& x, const Tensor& points, const Tensor& updates, Merge merge);
+
+/// `lengths` as int64. One that is not between 0 and `most` is an error when the graph runs.
+Tensor checked_lengths(const Tensor& lengths, int64_t most);
+
+/// Reverses the first `lengths[i]` steps of each sequence `i`, and leaves the others in place.
+Tensor reverse_sequences(const Tensor& x, const Tensor& lengths, int64_t time_axis,
+                         int64_t batch_axis);
+
+}  // namespace tercel::ops

@@ -1,0 +1,64 @@
+#include "ops/padding.h"
+
+#include "core/fail.h"
+#include "core/shapes.h"
+#include "graph/builder/windows.h"
+
+namespace tercel::ops {
+namespace {
+
+/// The position inside an axis that stands for each of `positions`.
+Tensor folded(const Tensor& positions, int64_t extent, Extension extension) {
+  if (extension == Extension::edge) return clip(positions, 0, extent - 1);
+  if (extension == Extension::wrap) return remainder(positions, extent);
+  const int64_t period = std::max<int64_t>(2 * (extent - 1), 1);
+  const Tensor phase = remainder(positions, period);
+  return minimum(phase, period - phase);
+}
+
+Shape cropping(Shape amounts) {
+  for (int64_t& amount : amounts) amount = std::min<int64_t>(amount, 0);
+  return amounts;
+}
+
+}  // namespace
+
+Tensor extend(const Tensor& x, const Shape& before, const Shape& after, Extension extension) {
+  const Shape shape = pad(x, before, after, 0).shape();
+  Tensor result = pad(x, cropping(before), cropping(after), 0);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t extent = result.extent(axis);
+    if (extent == shape[axis]) continue;
+    require(extent > 0, "axis {} of {} has no elements to pad with", axis, x.shape());
+    const Tensor positions = iota(shape[axis]) - std::max<int64_t>(before[axis], 0);
+    result = take(result, folded(positions, extent, extension), axis);
+  }
+  return result;
+}
+
+Window with_same_padding(Window window, const Tensor& x, OddPadding odd) {
+  check_window(window, x);
+  for (int i = 0; i < window.size(); ++i) {
+    WindowAxis& axis = window[i];
+    const int64_t extent = x.extent(i + 2);
+    const int64_t needed = (ceil_div(extent, axis.stride) - 1) * axis.stride + axis.reach();
+    const int64_t total = std::max<int64_t>(needed - extent, 0);
+    axis.pad_before = share_before(total, odd);
+    axis.pad_after = total - axis.pad_before;
+  }
+  return window;
+}
+
+Window with_overhang(Window window, const Tensor& x) {
+  check_window(window, x);
+  for (int i = 0; i < window.size(); ++i) {
+    WindowAxis& axis = window[i];
+    const int64_t end = axis.pad_before + x.extent(i + 2);
+    int64_t last = round_up(std::max<int64_t>(end + axis.pad_after - axis.reach(), 0), axis.stride);
+    if (last >= end) last -= axis.stride;
+    axis.pad_after = std::max<int64_t>(last + axis.reach() - end, 0);
+  }
+  return window;
+}
+
+}  // namespace tercel::ops

@@ -1,0 +1,30 @@
+#pragma once
+
+// Linear quantization: a number is (integer - zero point) * scale. Scales and zero points broadcast
+// against the tensor that they describe, and a zero point that is left out is 0.
+
+#include "tercel/functions.h"
+
+namespace tercel::ops {
+
+struct Quantization {
+  Tensor scale;
+  Tensor zero_point;
+};
+
+/// Divides in the type of `x`, rounds halves to even, and saturates.
+Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype);
+
+/// Gives the scale's type.
+Tensor dequantize(const Tensor& x, const Quantization& quantization);
+
+/// The uint8 quantization whose range just holds zero and all of `x`.
+Quantization fit_uint8(const Tensor& x);
+
+/// x - zero_point as int32, on which products are exact.
+Tensor centered(const Tensor& x, const Tensor& zero_point);
+
+/// Quantizes int32 sums of products, each unit of which stands for `scale`.
+Tensor requantize(const Tensor& sums, const Tensor& scale, const Quantization& result);
+
+}  // namespace tercel::ops

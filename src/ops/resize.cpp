@@ -1,0 +1,148 @@
+// Resizing goes axis by axis. Positions and weights are float64 tensors over `iota`, so they are
+// constants that a backend folds.
+
+#include "ops/resize.h"
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "ops/axes.h"
+#include "ops/precision.h"
+
+namespace tercel::ops {
+namespace {
+
+/// Up to this many taps are added one by one, which fuses into a single pass.
+constexpr int64_t most_unrolled_taps = 4;
+
+Tensor count_up(int64_t count) { return cast(iota(count), DType::f64); }
+
+class AxisResizer {
+ public:
+  AxisResizer(int64_t old_extent, const ResizedAxis& target, const ResizeOptions& options)
+      : target_(target),
+        options_(options),
+        from_(static_cast<double>(old_extent)),
+        to_(static_cast<double>(target.extent)),
+        scale_(target.scale.value_or(to_ / from_)) {}
+
+  bool changes_nothing() const {
+    return from_ == to_ && scale_ == 1 && target_.crop_start == 0 && target_.crop_end == 1;
+  }
+
+  Tensor resample(const Tensor& x) const {
+    if (options_.interpolation != Interpolation::nearest) return blend(x);
+    return take(x, clamped(nearest(sources())), target_.axis);
+  }
+
+  /// Fills the positions that a crop takes from outside the input.
+  Tensor fill_outside(const Tensor& y) const {
+    const Tensor at = sources();
+    const Tensor outside = bitwise_or(less(at, 0), greater(at, from_ - 1));
+    return where(along(outside, target_.axis, y), scalar(y.dtype(), options_.outside_value), y);
+  }
+
+ private:
+  /// x / scale, such that a quotient that is meant to be whole, or a half, comes out so.
+  Tensor unscaled(const Tensor& x) const {
+    if (!target_.scale) return x * from_ / to_;
+    // Models hold scales in single precision, where a third times 3 is more than 1.
+    return cast(cast(x / scale_, DType::f32), DType::f64);
+  }
+
+  Tensor sources() const {
+    const Tensor i = count_up(target_.extent);
+    switch (options_.alignment) {
+      case Alignment::half_pixel: break;
+      case Alignment::half_pixel_symmetric:
+        return unscaled(i + 0.5) + ((target_.scale ? (from_ - to_ / scale_) / 2 : 0) - 0.5);
+      case Alignment::half_pixel_or_first: return to_ == 1 ? i : unscaled(i + 0.5) - 0.5;
+      case Alignment::pixel_centers: return unscaled(i + 0.5);
+      case Alignment::asymmetric: return unscaled(i);
+      case Alignment::corners: return to_ == 1 ? i : i * (from_ - 1) / (to_ - 1);
+      case Alignment::crop: {
+        const double length = (target_.crop_end - target_.crop_start) * (from_ - 1);
+        const Tensor offsets = to_ == 1 ? i + length / 2 : i * length / (to_ - 1);
+        // Rounded as the bounds were, so that a crop that ends at the edge stays inside.
+        return cast(cast(offsets + target_.crop_start * (from_ - 1), DType::f32), DType::f64);
+      }
+    }
+    return unscaled(i + 0.5) - 0.5;
+  }
+
+  Tensor nearest(const Tensor& at) const {
+    switch (options_.rounding) {
+      case Rounding::half_down: return ceil(at - 0.5);
+      case Rounding::half_up: return floor(at + 0.5);
+      case Rounding::up: return ceil(at);
+      case Rounding::up_if_shrinking: return scale_ < 1 ? ceil(at) : floor(at);
+      case Rounding::down: break;
+    }
+    return floor(at);
+  }
+
+  Tensor clamped(const Tensor& at) const { return cast(clip(at, 0, from_ - 1), DType::i64); }
+
+  /// The triangle, or Keys' cubic.
+  Tensor filter(const Tensor& distance) const {
+    if (options_.interpolation == Interpolation::linear) return relu(1 - distance);
+    const double a = options_.cubic_slope;
+    const Tensor d = minimum(distance, 2);
+    return where(less(d, 1), ((a + 2) * d - (a + 3)) * d * d + 1, a * (d - 1) * (d - 2) * (d - 2));
+  }
+
+  Tensor blend(const Tensor& x) const {
+    const double squeeze = options_.antialias ? std::min(scale_, 1.0) : 1;
+    const double radius = options_.interpolation == Interpolation::linear ? 1 : 2;
+    const auto reach = static_cast<int64_t>(std::ceil(radius / squeeze));
+    const Tensor at = sources();
+    const Tensor taps = floor(at) + expand_dims(count_up(2 * reach) - (reach - 1), 1);
+    Tensor weights = filter(abs(taps - at) * squeeze);
+    if (options_.exclude_outside)
+      weights = where(equal(taps, clip(taps, 0, from_ - 1)), weights, 0);
+    weights = cast(weights / sum(weights, {0}, true), x.dtype());
+    for (int axis = target_.axis + 1; axis < x.rank(); ++axis) weights = expand_dims(weights, -1);
+
+    const Tensor indices = clamped(taps);
+    if (2 * reach > most_unrolled_taps) {
+      return sum(take(x, indices, target_.axis) * weights, {target_.axis});
+    }
+    const auto term = [&](int64_t tap) {
+      return take(x, select(indices, 0, tap), target_.axis) * select(weights, 0, tap);
+    };
+    Tensor total = term(0);
+    for (int64_t tap = 1; tap < 2 * reach; ++tap) total = total + term(tap);
+    return total;
+  }
+
+  ResizedAxis target_;
+  ResizeOptions options_;
+  double from_;
+  double to_;
+  double scale_;
+};
+
+}  // namespace
+
+Tensor resize(const Tensor& x, std::span<const ResizedAxis> axes, const ResizeOptions& options) {
+  Shape shape = x.shape();
+  for (const ResizedAxis& target : axes) shape[target.axis] = target.extent;
+  if (element_count(shape) == 0) return full(x.dtype(), shape, 0);
+  require(x.size() > 0, "cannot resize {}, which is empty, to {}", x.shape(), shape);
+
+  // The last axis goes first: gathering along it costs most, so it should see the least data.
+  std::vector<AxisResizer> resizers;
+  for (auto target = axes.rbegin(); target != axes.rend(); ++target) {
+    const AxisResizer resizer(x.extent(target->axis), *target, options);
+    if (!resizer.changes_nothing()) resizers.push_back(resizer);
+  }
+  const bool blends = options.interpolation != Interpolation::nearest && !resizers.empty();
+  Tensor y = blends ? widened(x) : x;
+  for (const AxisResizer& resizer : resizers) y = resizer.resample(y);
+  if (options.alignment == Alignment::crop) {
+    for (const AxisResizer& resizer : resizers) y = resizer.fill_outside(y);
+  }
+  return cast(blends && !is_float(x.dtype()) ? round(y) : y, x.dtype());
+}
+
+}  // namespace tercel::ops
