@@ -27,6 +27,8 @@ struct ValueInfo {
   DType dtype = DType::f32;
   /// None if the model does not even give the number of axes.
   std::optional<std::vector<Dimension>> shape;
+  /// False for an output that is declared by name alone. `dtype` then means nothing.
+  bool declares_dtype = true;
 };
 
 /// Such as "[batch, 3, ?]", or "[...]" if the number of axes is not known.

@@ -1,0 +1,20 @@
+#include "core/text.h"
+
+#include <fmt/core.h>
+
+namespace tercel {
+
+std::string printable(std::string_view bytes) {
+  // The debug format also adds quotes, and escapes three characters that can stand as they are.
+  const std::string quoted = fmt::format("{:?}", bytes);
+  std::string text;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    const bool needless = quoted[i] == '\\' &&
+                          std::string_view("\"\\n").find(quoted[i + 1]) != std::string_view::npos;
+    if (needless) ++i;
+    text += needless && quoted[i] == 'n' ? '\n' : quoted[i];
+  }
+  return text;
+}
+
+}  // namespace tercel

@@ -1,0 +1,56 @@
+#include "program/call.h"
+
+#include <array>
+
+#include "core/fail.h"
+#include "program/interpreter.h"
+
+namespace tercel {
+namespace {
+
+bool is_filled(const std::vector<Slot>& slots, int index) {
+  return index >= 0 && index < std::ssize(slots) && slots[index] != left_out;
+}
+
+}  // namespace
+
+int Call::version() const { return step_.version; }
+int Call::input_count() const { return static_cast<int>(step_.inputs.size()); }
+int Call::output_count() const { return static_cast<int>(step_.outputs.size()); }
+bool Call::has_input(int index) const { return is_filled(step_.inputs, index); }
+bool Call::wants_output(int index) const { return is_filled(step_.outputs, index); }
+
+const Tensor& Call::input(int index) const {
+  if (!has_input(index)) fail(ErrorCode::invalid_model, "its input {} is missing", index);
+  return interpreter_.values_[step_.inputs[index]];
+}
+
+Tensor Call::optional_input(int index) const { return has_input(index) ? input(index) : Tensor(); }
+
+std::vector<Tensor> Call::inputs() const {
+  std::vector<Tensor> all;
+  all.reserve(step_.inputs.size());
+  for (int index = 0; index < input_count(); ++index) all.push_back(input(index));
+  return all;
+}
+
+Array Call::read(const Tensor& x) const { return interpreter_.read(x); }
+
+const Attribute* Call::find(std::string_view name) const {
+  for (const auto& [key, value] : step_.attributes) {
+    if (key == name) return &value;
+  }
+  return nullptr;
+}
+
+void Call::fail_on_attribute(std::string_view name, bool present) const {
+  if (!present) fail(ErrorCode::invalid_model, "its attribute {:?} is missing", name);
+  // In the order of Attribute.
+  static constexpr auto types = std::to_array<std::string_view>(
+      {"an integer", "a float", "a string", "a tensor", "a list of integers", "a list of floats",
+       "a list of strings"});
+  fail(ErrorCode::invalid_model, "its attribute {:?} cannot be {}", name,
+       types.at(find(name)->index()));
+}
+
+}  // namespace tercel

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node.h"
+
+namespace tercel {
+
+/// Works out, on the reference evaluator, the values that steer one trace: constant expressions,
+/// and small computations on small inputs. No node is computed twice.
+class HostValues {
+ public:
+  /// None if `x` is more than that, and so is work for a device.
+  std::optional<Array> find(const Tensor& x);
+
+  /// The inputs whose elements were used.
+  const std::vector<Tensor>& inputs_read() const { return inputs_read_; }
+
+ private:
+  Array compute(const Tensor& x);
+
+  std::unordered_map<Fingerprint, Array> known_;
+  std::vector<Tensor> inputs_read_;
+  std::vector<Array> operands_;
+};
+
+}  // namespace tercel

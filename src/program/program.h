@@ -1,0 +1,60 @@
+#pragma once
+
+// A parsed model, whatever its format was.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "program/operator.h"
+#include "tercel/model.h"
+
+namespace tercel {
+
+/// The number of one of a program's values.
+using Slot = int;
+
+/// In place of an optional operand or result.
+inline constexpr Slot left_out = -1;
+
+/// One use of an operator.
+struct Step {
+  std::string name;
+  std::string operation;  ///< The operator's name, as users know it.
+  const Operator* implementation = nullptr;
+  int version = 0;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  std::vector<std::pair<std::string, Attribute>> attributes;
+
+  /// Whether an output of the program depends on it.
+  bool live = false;
+  /// The values that nothing needs once it has run.
+  std::vector<Slot> last_uses;
+};
+
+/// Steps in an order in which they can run, between the values that enter and those that leave.
+struct Region {
+  std::vector<Slot> inputs;
+  std::vector<Step> steps;
+  std::vector<Slot> outputs;
+};
+
+struct Program {
+  std::string format;
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> optional_inputs;
+  std::vector<ValueInfo> outputs;
+
+  /// Takes `inputs` and then `optional_inputs`.
+  Region body;
+  /// One entry for each slot: its weight, its default as an optional input, or no tensor.
+  std::vector<Tensor> constants;
+
+  /// The declaration of `body.inputs[position]`.
+  const ValueInfo& input(size_t position) const {
+    return position < inputs.size() ? inputs[position] : optional_inputs[position - inputs.size()];
+  }
+};
+
+}  // namespace tercel
