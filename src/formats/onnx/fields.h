@@ -1,0 +1,53 @@
+#pragma once
+
+// The numbers of the fields that Tercel reads, from onnx.proto, with a namespace for each message.
+
+#include "formats/onnx/message.h"
+
+namespace tercel::onnx::field {
+
+namespace model {
+inline constexpr Field ir_version = 1, graph = 7, opset_import = 8;
+}
+namespace opset {
+inline constexpr Field domain = 1, version = 2;
+}
+namespace graph {
+inline constexpr Field node = 1, initializer = 5, input = 11, output = 12, sparse_initializer = 15;
+}
+namespace node {
+inline constexpr Field input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7;
+}
+namespace attribute {
+inline constexpr Field name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8,
+                       strings = 9, graphs = 11, type = 20;
+}
+namespace tensor {
+inline constexpr Field dims = 1, data_type = 2, segment = 3, float_data = 4, int32_data = 5,
+                       int64_data = 7, name = 8, raw_data = 9, double_data = 10, uint64_data = 11,
+                       external_data = 13, data_location = 14;
+}
+namespace sparse_tensor {
+inline constexpr Field values = 1;
+}
+namespace string_entry {
+inline constexpr Field key = 1, value = 2;
+}
+namespace value_info {
+inline constexpr Field name = 1, type = 2;
+}
+namespace type {
+inline constexpr Field tensor = 1, sequence = 4, map = 5, opaque = 7, sparse_tensor = 8,
+                       optional = 9;
+}
+namespace tensor_type {
+inline constexpr Field elem_type = 1, shape = 2;
+}
+namespace shape {
+inline constexpr Field dim = 1;
+}
+namespace dimension {
+inline constexpr Field value = 1, param = 2;
+}
+
+}  // namespace tercel::onnx::field

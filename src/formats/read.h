@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "program/program.h"
+
+namespace tercel {
+
+/// Finds the format of a model file, or of the one model in a folder, and imports it.
+Program read_program(const std::filesystem::path& path);
+Program read_program(std::span<const std::byte> bytes);
+
+}  // namespace tercel
