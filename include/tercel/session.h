@@ -39,7 +39,7 @@ struct SessionStats {
   std::string device;
   std::string backend;
   int threads = 0;
-  int64_t plans_made = 0;
+  int64_t plans_made = 0;  ///< By the session and its clones, which share them.
   int64_t iterations = 0;  ///< Recorded runs.
   double total_time = 0;   ///< Of the recorded runs, in seconds.
 };

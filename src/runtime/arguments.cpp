@@ -1,0 +1,154 @@
+#include "runtime/arguments.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/fail.h"
+#include "program/description.h"
+
+namespace tercel {
+namespace {
+
+std::string list_inputs(const Program& program) {
+  std::string list;
+  for (const ValueInfo& info : program.inputs) {
+    list += fmt::format("{}{:?} ({})", list.empty() ? "" : ", ", info.name, type_label(info));
+  }
+  return list.empty() ? "no inputs" : list;
+}
+
+size_t position_of(const Model::State& model, const std::string& name) {
+  const auto found = model.input_positions.find(name);
+  if (found == model.input_positions.end()) {
+    fail(ErrorCode::bad_input, "there is no input {:?}; the model takes {}", name,
+         list_inputs(model.program));
+  }
+  return found->second;
+}
+
+void check_none_missing(const Program& program, std::span<const Array> inputs) {
+  for (size_t i = 0; i < program.inputs.size(); ++i) {
+    if (i < inputs.size() && inputs[i].has_value()) continue;
+    fail(ErrorCode::bad_input, "input {:?} is missing; the model takes {}", program.inputs[i].name,
+         list_inputs(program));
+  }
+}
+
+bool fits(const Shape& shape, const ValueInfo& info) {
+  return !info.shape ||
+         std::ranges::equal(shape, *info.shape, [](int64_t extent, const Dimension& axis) {
+           return axis.extent.value_or(extent) == extent;
+         });
+}
+
+Shape shape_for_batch(const ValueInfo& info, std::optional<int64_t> batch) {
+  const auto refuse = [&] {
+    fail(ErrorCode::bad_input, "input {:?} has the open shape {}; give its extents in `shapes`",
+         info.name, shape_label(info));
+  };
+  if (!info.shape) refuse();
+  Shape shape;
+  for (const Dimension& axis : info.shape.value()) {
+    if (!axis.extent && !(batch && shape.empty())) refuse();
+    shape.push_back(axis.extent.value_or(batch.value_or(0)));
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs) {
+  std::vector<Array> arranged(model.program.inputs.size());
+  for (const auto& [name, array] : inputs) {
+    const size_t position = position_of(model, name);
+    if (position >= arranged.size()) arranged.resize(position + 1);
+    require(!arranged[position].has_value(), "input {:?} is given twice", name);
+    arranged[position] = array;
+  }
+  check_none_missing(model.program, arranged);
+  return arranged;
+}
+
+void check_inputs(const Program& program, std::span<const Array> inputs) {
+  if (inputs.size() > program.body.inputs.size()) {
+    fail(ErrorCode::bad_input, "{} inputs were given, but the model takes {}", inputs.size(),
+         list_inputs(program));
+  }
+  check_none_missing(program, inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Array& array = inputs[i];
+    const ValueInfo& info = program.input(i);
+    if (!array.has_value()) continue;
+    require(array.dtype() == info.dtype, "input {:?} has type {}, but the model takes {}",
+            info.name, array.dtype(), info.dtype);
+    if (!fits(array.shape(), info)) {
+      fail(ErrorCode::bad_input, "input {:?} has shape {}, but the model takes {}", info.name,
+           array.shape(), shape_label(info));
+    }
+  }
+}
+
+std::string axis_conflict(const Program& program, std::span<const Array> inputs) {
+  struct Use {
+    int64_t extent;
+    std::string_view input;
+  };
+  std::map<std::string_view, Use> first_uses;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const ValueInfo& info = program.input(i);
+    for (int axis = 0; info.shape && axis < inputs[i].rank(); ++axis) {
+      const std::string& name = (*info.shape)[axis].name;
+      const Use use{inputs[i].shape()[axis], info.name};
+      const Use& first = first_uses.try_emplace(name, use).first->second;
+      if (name.empty() || first.extent == use.extent) continue;
+      return fmt::format("the axis {:?} is {} in input {:?} but {} in input {:?}", name,
+                         first.extent, first.input, use.extent, use.input);
+    }
+  }
+  return {};
+}
+
+std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options) {
+  const int64_t batch = options.batch.value_or(1);
+  require(batch >= 1, "batch must be at least 1, not {}", batch);
+  NamedArrays inputs;
+  for (const auto& [name, shape] : options.shapes) {
+    const DType dtype = model.program.input(position_of(model, name)).dtype;
+    inputs.emplace_back(name, Array::borrow(dtype, shape, nullptr));
+  }
+  for (const ValueInfo& info : model.program.inputs) {
+    if (options.shapes.contains(info.name)) continue;
+    const Shape shape = shape_for_batch(info, options.batch);
+    inputs.emplace_back(info.name, Array::borrow(info.dtype, shape, nullptr));
+  }
+  return arrange_inputs(model, inputs);
+}
+
+void check_no_overlap(std::span<const Array> inputs, std::span<const Array> outputs) {
+  struct Stretch {
+    uintptr_t begin;
+    uintptr_t end;
+    bool written;
+  };
+  thread_local std::vector<Stretch> reused;
+  std::vector<Stretch>& stretches = reused;
+  stretches.clear();
+  const auto add = [&](const Array& array, bool written) {
+    const auto begin = reinterpret_cast<uintptr_t>(array.data());
+    if (array.size() > 0) stretches.push_back({begin, begin + array.byte_size(), written});
+  };
+  for (const Array& input : inputs) add(input, false);
+  for (const Array& output : outputs) add(output, true);
+  std::ranges::sort(stretches, {}, &Stretch::begin);
+
+  uintptr_t end_of_any = 0;
+  uintptr_t end_of_written = 0;
+  for (const auto& [begin, end, written] : stretches) {
+    require(begin >= (written ? end_of_any : end_of_written),
+            "an output's array overlaps an input's or another output's");
+    end_of_any = std::max(end_of_any, end);
+    if (written) end_of_written = end;
+  }
+}
+
+}  // namespace tercel

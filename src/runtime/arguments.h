@@ -1,0 +1,29 @@
+#pragma once
+
+// Checks of what a caller hands to a session. Each throws `bad_input`.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/model_state.h"
+
+namespace tercel {
+
+/// As `Session::arrange`.
+std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs);
+
+/// Checks inputs by position against their declared types, ranks and fixed extents.
+void check_inputs(const Program& program, std::span<const Array> inputs);
+
+/// If the inputs give one named axis two extents, says so; else empty. That alone is no error,
+/// since many exporters use one name for axes that need not agree.
+std::string axis_conflict(const Program& program, std::span<const Array> inputs);
+
+/// The inputs that `options.batch` and `options.shapes` describe. They have no elements.
+std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options);
+
+/// Checks that no output shares memory with an input or with another output.
+void check_no_overlap(std::span<const Array> inputs, std::span<const Array> outputs);
+
+}  // namespace tercel

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace tercel {
+
+/// While one exists, `fork` in any other thread waits. A child process therefore never inherits a
+/// lock that is held, or a plan that is half made, by a thread that it does not have.
+class ForkDelay {
+ public:
+  ForkDelay();
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+  ~ForkDelay();
+};
+
+}  // namespace tercel
