@@ -68,8 +68,9 @@ Tensor bitwise_not(const Call& call) { return -call.input(0) - 1; }
 
 /// The operands are unsigned, and a power of two that overflows is 0, so long shifts give 0.
 Tensor bit_shift(const Call& call) {
-  const auto apply = choice<BinaryBuilder>(call, "direction", {{"LEFT", operator*}, {"RIGHT", operator/}});
-  return apply(call.input(0), pow(2, call.input(1)));
+  const bool left = choice<bool>(call, "direction", {{"LEFT", true}, {"RIGHT", false}});
+  const Tensor factor = pow(2, call.input(1));
+  return left ? call.input(0) * factor : call.input(0) / factor;
 }
 
 Tensor choose(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
