@@ -21,6 +21,7 @@ include(cmake/dependencies.cmake)
 include(cmake/exports.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
+add_subdirectory(src/cli)
 
 if(TERCEL_BUILD_PYTHON)
   add_subdirectory(python)

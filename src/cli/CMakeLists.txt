@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+# Debian's CMake package for libzip names programs that libzip-dev does not install.
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+add_executable(tercel_cli ${sources})
+set_target_properties(tercel_cli PROPERTIES OUTPUT_NAME tercel
+                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(tercel_cli PRIVATE tercel fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
+                                         PkgConfig::libzip PkgConfig::stb ZLIB::ZLIB)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")

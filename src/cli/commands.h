@@ -1,0 +1,46 @@
+#pragma once
+
+// Each command takes its flags and returns nothing: it prints its result, or throws.
+
+#include <optional>
+#include <string>
+
+#include "cli/inputs.h"
+#include "tercel/session.h"
+
+namespace tercel::cli {
+
+/// What every command on a model takes.
+struct ModelFlags {
+  std::string model;
+  InputFlags inputs;
+  SessionOptions session;
+};
+
+struct RunFlags : ModelFlags {
+  std::optional<std::string> output;
+  std::optional<std::string> labels;
+  int top = 5;
+  bool softmax = false;
+};
+
+struct InspectFlags : ModelFlags {
+  std::optional<std::string> graph;
+  std::optional<std::string> optimized_graph;
+  bool json = false;
+};
+
+struct BenchFlags : ModelFlags {
+  double seconds = 1;
+  std::optional<int64_t> runs;
+  std::optional<int64_t> warmup_runs;
+  bool profile = false;
+  bool json = false;
+};
+
+void run(const RunFlags& flags);
+void inspect(const InspectFlags& flags);
+void bench(const BenchFlags& flags);
+void list_devices();
+
+}  // namespace tercel::cli

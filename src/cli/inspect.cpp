@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <functional>
+
+#include "cli/commands.h"
+#include "cli/files/drawing.h"
+#include "cli/findings.h"
+#include "cli/table.h"
+#include "cli/text.h"
+#include "core/fail.h"
+
+namespace tercel::cli {
+namespace {
+
+PlanSummary summarize(PlanReport report) {
+  PlanSummary plan{std::move(report)};
+  for (const KernelReport& kernel : plan.kernels) plan.flops += kernel.flops;
+  for (const BufferReport& buffer : plan.buffers) plan.buffer_bytes += buffer.bytes;
+  return plan;
+}
+
+void print_declared(std::string_view title, const std::vector<ValueInfo>& values) {
+  if (values.empty()) return;
+  Table table("<<<");
+  for (const ValueInfo& value : values) {
+    table.add({value.name, std::string(name_of(value.dtype)), shape_label(value)});
+  }
+  table.print_under(title);
+}
+
+void print_operators(const ModelSummary& summary) {
+  using Use = std::pair<std::string, int64_t>;
+  std::vector<Use> uses(summary.operators.begin(), summary.operators.end());
+  std::ranges::stable_sort(uses, std::greater(), &Use::second);
+  Table table("><");
+  for (const auto& [name, count] : uses) table.add({std::to_string(count), name});
+  table.print_under("Operators");
+}
+
+void print_kernels(const PlanSummary& plan) {
+  Table table("><>><");
+  table.add({"#", "kernel", "work", "traffic"});
+  int position = 0;
+  for (const KernelReport& kernel : plan.kernels) {
+    table.add({std::to_string(position++), kernel.name, quantity_text(kernel.flops, "FLOP"),
+               quantity_text(kernel.bytes, "B"), kernel.detail});
+  }
+  table.print_under("Kernels");
+}
+
+void print_plan(const Inputs& inputs, const PlanSummary& plan) {
+  Table table("<<");
+  inputs.describe_in(table);
+  table.add({"Work", fmt::format("{} in {}", quantity_text(plan.flops, "FLOP"),
+                                 counted(std::ssize(plan.kernels), "kernel"))});
+  table.add({"Weights", quantity_text(plan.constant_bytes, "B") + ", folded and packed"});
+  table.add({"Arena", fmt::format("{}, for {} of {} in all", quantity_text(plan.arena_bytes, "B"),
+                                  counted(std::ssize(plan.buffers), "buffer"),
+                                  quantity_text(plan.buffer_bytes, "B"))});
+  table.print_under("Plan");
+}
+
+void print_tables(const Inspection& inspection) {
+  const auto& [path, model, summary, inputs, plan, plan_error] = inspection;
+  Table file("<<");
+  file.add({"Model", path});
+  file.add({"Format", summary.format});
+  file.add({"Weights", fmt::format("{}, {}", counted(summary.weight_count, "element"),
+                                   quantity_text(summary.weight_bytes, "B"))});
+  file.print();
+  print_declared("Inputs", model.inputs());
+  print_declared("Optional inputs", model.optional_inputs());
+  print_declared("Outputs", model.outputs());
+  print_operators(summary);
+  if (plan) {
+    print_kernels(*plan);
+    print_plan(inputs, *plan);
+  }
+}
+
+}  // namespace
+
+void inspect(const InspectFlags& flags) {
+  const Model model = load(flags.model);
+  const Session session = model.prepare(flags.session);
+  Inspection inspection{flags.model, model, model.summary(), choose_inputs(model, flags.inputs)};
+  if (flags.graph) save_drawing(*flags.graph, model.to_dot());
+
+  NamedArrays arrays;
+  try {
+    arrays = inspection.inputs.arrays();
+    inspection.plan = summarize(session.report(arrays));
+  } catch (const Error& error) {
+    inspection.plan_error = inspection.inputs.explain(error);
+  }
+  if (inspection.plan && flags.optimized_graph) {
+    save_drawing(*flags.optimized_graph, session.to_dot(arrays));
+  }
+  flags.json ? print_json(inspection) : print_tables(inspection);
+  if (inspection.plan) return;
+
+  // A guess of ours that does not suit the model is no fault of the user's.
+  const bool excused = !inspection.inputs.assumed.empty() && !flags.optimized_graph;
+  require(excused, "{}", inspection.plan_error);
+  if (!flags.json) fmt::print("\nNo plan: {}\n", printable(inspection.plan_error));
+}
+
+}  // namespace tercel::cli

@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <limits>
+
+#include "cli/commands.h"
+#include "cli/text.h"
+
+namespace tercel::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+/// A range check that stays out of the help text.
+template <class T>
+CLI::Validator at_least(T least) {
+  return CLI::Range(least, static_cast<T>(std::numeric_limits<int>::max())).description("");
+}
+
+void add_session_flags(CLI::App& command, SessionOptions& options) {
+  CLI::App& group = *command.add_option_group("Device");
+  group.add_option("--device", options.device, "One that `tercel devices` lists (default: cpu)")
+      ->type_name("D");
+  group.add_option("--threads", options.threads, "Default: one for each usable processor")
+      ->type_name("N")
+      ->check(at_least(1));
+  group.add_option("--precision", options.precision, "native (the default), or bf16 to allow less")
+      ->type_name("P");
+  group.add_option("--backend", options.backend, "native (the default), or reference")
+      ->type_name("B");
+  group.add_option("--disable-rule", options.disabled_rules, "Leave out a rewrite rule")
+      ->type_name("RULE");
+}
+
+void add_picture_flags(CLI::App& command, PictureFlags& flags) {
+  CLI::App& group = *command.add_option_group(
+      "Pictures", "A picture is resized, cropped, and then becomes (pixel * scale - mean) / std");
+  group.add_option("--resize", flags.resize, "Shorter side, or HxW (default: the input's size)")
+      ->type_name("SIZE");
+  group.add_option("--crop", flags.crop, "Keep a central square, or HxW")->type_name("SIZE");
+  group.add_option("--scale", flags.scale, "Default: 1/255 for a float input, otherwise 1")
+      ->type_name("X");
+  group.add_option("--mean", flags.mean, "One value, or one a channel: 0.485,0.456,0.406")
+      ->type_name("X")
+      ->delimiter(',');
+  group.add_option("--std", flags.deviation, "Likewise: 0.229,0.224,0.225")
+      ->type_name("X")
+      ->delimiter(',');
+  group.add_flag("--bgr", flags.bgr, "Put blue first; --mean and --std follow that order");
+  group.add_option("--layout", flags.layout, "The input's axes (default: told from its shape)")
+      ->type_name("")
+      ->transform(CLI::IsMember({"nchw", "nhwc", "chw", "hwc", "nhw", "hw"}, CLI::ignore_case));
+}
+
+CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::string& description,
+                            ModelFlags& flags) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  command.add_option("MODEL", flags.model, "A model file, or a folder that holds one")
+      ->type_name("")
+      ->required();
+  command
+      .add_option("-i,--input", flags.inputs.files,
+                  "A .npy, .npz, PNG or JPEG file. Without NAME=, a .npz\n"
+                  "gives inputs by name, and any other file the only input")
+      ->type_name("NAME=FILE");
+  add_session_flags(command, flags.session);
+  add_picture_flags(command, flags.inputs.picture);
+  return command;
+}
+
+void add_shape_flags(CLI::App& command, InputFlags& flags) {
+  command.add_option("--shape", flags.shapes, "The shape of an input that no file gives")
+      ->type_name("NAME=1x3x8x8");
+  command.add_option("--batch", flags.batch, "The extent of each input's open first axis")
+      ->type_name("N")
+      ->check(at_least(1));
+}
+
+void add_run(CLI::App& app, RunFlags& flags) {
+  CLI::App& command = add_model_command(app, "run", "Run a model and show its outputs", flags);
+  command.add_option("-o,--output", flags.output, "Save the outputs")->type_name("OUT.npz");
+  CLI::Option* labels =
+      command.add_option("--labels", flags.labels, "Show the top classes; one label a line")
+          ->type_name("FILE");
+  command.add_option("--top", flags.top, "How many classes to show (default: 5)")
+      ->type_name("N")
+      ->check(at_least(1))
+      ->needs(labels);
+  command.add_flag("--softmax", flags.softmax, "Show scores as probabilities")->needs(labels);
+  command.footer(
+      "Examples:\n"
+      "  tercel run model.onnx -i tokens=tokens.npy -i mask=mask.npy -o out.npz\n"
+      "  tercel run resnet.onnx -i cat.jpg --labels classes.txt --resize 256 \\\n"
+      "    --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
+  command.callback([&] { run(flags); });
+}
+
+void add_inspect(CLI::App& app, InspectFlags& flags) {
+  CLI::App& command =
+      add_model_command(app, "inspect", "Show what a model holds, and how it will run", flags);
+  add_shape_flags(command, flags.inputs);
+  command.add_option("--graph", flags.graph, "Draw the file's operators, as .dot or .svg")
+      ->type_name("FILE");
+  command.add_option("--optimized-graph", flags.optimized_graph, "Draw the kernels likewise")
+      ->type_name("FILE");
+  command.add_flag("--json", flags.json, "Print JSON");
+  command.footer("Example:\n  tercel inspect model.onnx --batch 8 --optimized-graph plan.svg");
+  command.callback([&] { inspect(flags); });
+}
+
+void add_bench(CLI::App& app, BenchFlags& flags) {
+  CLI::App& command =
+      add_model_command(app, "bench", "Time a model, on your inputs or made-up ones", flags);
+  add_shape_flags(command, flags.inputs);
+  CLI::Option* seconds =
+      command.add_option("--seconds", flags.seconds, "How long to measure (default: 1)")
+          ->type_name("S")
+          ->check(at_least(0.0));
+  command.add_option("--runs", flags.runs, "How many runs to measure instead")
+      ->type_name("N")
+      ->check(at_least(1))
+      ->excludes(seconds);
+  command.add_option("--warmup", flags.warmup_runs, "Untimed runs (default: 0.2 seconds of them)")
+      ->type_name("N")
+      ->check(at_least(0));
+  command.add_flag("--profile", flags.profile, "Then time each kernel, for as long again");
+  command.add_flag("--json", flags.json, "Print JSON");
+  command.footer("Example:\n  tercel bench model.onnx --shape tokens=8x128 --threads 1 --profile");
+  command.callback([&] { bench(flags); });
+}
+
+int report_error(std::string_view message, int exit_status) {
+  std::fflush(stdout);
+  std::fputs(fmt::format("error: {}\n", printable(message)).c_str(), stderr);
+  return exit_status;
+}
+
+int dispatch(int argc, char** argv) {
+  RunFlags run_flags;
+  InspectFlags inspect_flags;
+  BenchFlags bench_flags;
+
+  CLI::App app("Tercel runs neural networks.", "tercel");
+  app.set_version_flag("--version", "tercel " TERCEL_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  add_run(app, run_flags);
+  add_inspect(app, inspect_flags);
+  add_bench(app, bench_flags);
+  app.add_subcommand("devices", "List the devices that start on this machine")
+      ->callback(list_devices);
+  app.footer("`tercel SUBCOMMAND --help` lists a subcommand's options.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return report_error(fmt::format("{}; see --help", error.what()), exit_usage);
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stdout);
+    return report_error("a subcommand is required", exit_usage);
+  }
+  if (std::fflush(stdout) != 0) return report_error("cannot write to stdout", exit_failure);
+  return 0;
+}
+
+}  // namespace
+}  // namespace tercel::cli
+
+int main(int argc, char** argv) {
+  try {
+    return tercel::cli::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    return tercel::cli::report_error(error.what(), tercel::cli::exit_failure);
+  }
+}

@@ -1,0 +1,37 @@
+#pragma once
+
+// Names and quantities, as the terminal shows them.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tercel/array.h"
+
+namespace tercel::cli {
+
+bool is_utf8(std::string_view text);
+
+/// `text` with its control characters, and any bytes that are not UTF-8, as escapes like "\x1b".
+std::string printable(std::string_view text);
+
+/// The items, with commas between them.
+std::string listed(std::span<const std::string> items);
+
+/// Such as "1 kernel" or "2 kernels".
+std::string counted(int64_t count, std::string_view noun);
+
+/// Such as "float32 [2, 3]".
+std::string type_text(const Array& array);
+
+/// Such as "1.82 GFLOP" for the unit "FLOP".
+std::string quantity_text(int64_t amount, std::string_view unit);
+
+/// Such as "12.3 ms".
+std::string time_text(double seconds);
+
+/// Such as "12.5%" for 0.125.
+std::string percent_text(double fraction);
+
+}  // namespace tercel::cli
