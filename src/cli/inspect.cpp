@@ -101,7 +101,7 @@ void inspect(const InspectFlags& flags) {
   // A guess of ours that does not suit the model is no fault of the user's.
   const bool excused = !inspection.inputs.assumed.empty() && !flags.optimized_graph;
   require(excused, "{}", inspection.plan_error);
-  if (!flags.json) fmt::print("\nNo plan: {}\n", printable(inspection.plan_error));
+  if (!flags.json) fmt::print("\nNo plan: {}\n", one_line(inspection.plan_error));
 }
 
 }  // namespace tercel::cli

@@ -133,7 +133,7 @@ void add_bench(CLI::App& app, BenchFlags& flags) {
 
 int report_error(std::string_view message, int exit_status) {
   std::fflush(stdout);
-  std::fputs(fmt::format("error: {}\n", printable(message)).c_str(), stderr);
+  std::fputs(fmt::format("error: {}\n", one_line(message)).c_str(), stderr);
   return exit_status;
 }
 

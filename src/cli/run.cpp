@@ -82,7 +82,7 @@ void run(const RunFlags& flags) {
   if (flags.output) write_npz(*flags.output, outputs);
 
   for (const auto& [name, array] : outputs) {
-    fmt::print("{}: {}\n", printable(name), type_text(array));
+    fmt::print("{}: {}\n", one_line(name), type_text(array));
     if (flags.labels && holds_scores(array, std::ssize(labels))) {
       print_top_classes(array, labels, flags.top, flags.softmax);
     } else {

@@ -20,7 +20,7 @@ size_t character_count(std::string_view utf8) {
 
 void Table::add(std::vector<std::string> cells) {
   for (size_t column = 0; column < cells.size(); ++column) {
-    cells[column] = printable(cells[column]);
+    cells[column] = one_line(cells[column]);
     const size_t width = character_count(cells[column]);
     if (width <= widest_column) widths_.at(column) = std::max(widths_.at(column), width);
   }
@@ -30,7 +30,7 @@ void Table::add(std::vector<std::string> cells) {
 void Table::print() const { print_rows(""); }
 
 void Table::print_under(std::string_view title) const {
-  fmt::print("\n{}\n", printable(title));
+  fmt::print("\n{}\n", one_line(title));
   print_rows("  ");
 }
 

@@ -1,35 +1,12 @@
 #include "cli/text.h"
 
 #include <array>
-#include <locale>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace tercel::cli {
 namespace {
-
-struct Character {
-  char32_t code = 0;
-  size_t length = 0;  ///< In bytes; zero if they are not UTF-8.
-};
-
-Character first_character(std::string_view text) {
-  static const auto& utf8 =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  const auto* start = reinterpret_cast<const char8_t*>(text.data());
-  const char8_t* read = start;
-  char32_t code = 0;
-  char32_t* written = nullptr;
-  std::mbstate_t state{};
-  utf8.in(state, start, start + text.size(), read, &code, &code + 1, written);
-  return {code, static_cast<size_t>(read - start)};
-}
-
-/// C0 and C1 controls, line separators, and the marks that reorder the rest of a line.
-bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
 
 /// Three significant digits, with the first of `prefixes` that needs no fourth. Each prefix is a
 /// thousand times the last.
@@ -42,29 +19,10 @@ std::string with_prefix(double amount, std::span<const std::string_view> prefixe
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t length = first_character(text).length;
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const auto [code, length] = first_character(text);
-    if (length > 0 && !is_control(code)) {
-      result += text.substr(0, length);
-    } else if (length > 1) {
-      result += fmt::format("\\u{:04x}", uint32_t{code});
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const char c : printable(text)) line += c == '\n' ? "\\n" : std::string(1, c);
+  return line;
 }
 
 std::string listed(std::span<const std::string> items) {

@@ -11,10 +11,8 @@
 
 namespace tercel::cli {
 
-bool is_utf8(std::string_view text);
-
-/// `text` with its control characters, and any bytes that are not UTF-8, as escapes like "\x1b".
-std::string printable(std::string_view text);
+/// `text` with control characters, newlines too, and bytes that are not UTF-8 shown as escapes.
+std::string one_line(std::string_view text);
 
 /// The items, with commas between them.
 std::string listed(std::span<const std::string> items);

@@ -26,7 +26,7 @@ FileKind kind_of_file(const std::filesystem::path& path) {
   require(!start.starts_with('\x80'), "{} is a Python pickle; save the array with numpy.save",
           path.string());
   fail(ErrorCode::bad_input, "{} is not a .npy, .npz, PNG or JPEG file: it starts with \"{}\"",
-       path.string(), printable(start));
+       path.string(), one_line(start));
 }
 
 std::string read_contents(const std::filesystem::path& path, int64_t most_bytes) {

@@ -1,9 +1,9 @@
 #include "cli/files/labels.h"
 
 #include <algorithm>
+#include <locale>
 
 #include "cli/files/contents.h"
-#include "cli/text.h"
 #include "core/fail.h"
 
 namespace tercel::cli {
@@ -11,6 +11,14 @@ namespace {
 
 constexpr int64_t largest_file = 100'000'000;  // a few million labels
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+bool is_utf8(std::string_view text) {
+  const auto& utf8 =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* start = reinterpret_cast<const char8_t*>(text.data());
+  std::mbstate_t state{};
+  return utf8.length(state, start, start + text.size(), text.size()) == std::ssize(text);
+}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t";

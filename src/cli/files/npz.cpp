@@ -88,7 +88,7 @@ void write_npz(const fs::path& path, const NamedArrays& arrays) {
   contents.reserve(arrays.size());
   for (const auto& [name, array] : arrays) {
     require(name.find('\0') == std::string::npos, "{}: a zip file cannot hold the name \"{}\"",
-            failure, printable(name));
+            failure, one_line(name));
     const std::string& bytes = contents.emplace_back(to_npy(array));
     zip_source_t* source = zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0);
     check(source != nullptr);
