@@ -102,13 +102,13 @@ nb::object to_python(Array array) {
 Array Loans::input(nb::handle value, const ValueInfo& declared) {
   if (!PyArray_Check(value.ptr())) {
     if (!PyArray_IsScalar(value.ptr(), Generic)) {
-      refuse_type(value, fmt::format("input \"{}\"", declared.name),
+      refuse_type(value, fmt::format("input {:?}", declared.name),
                   fmt::format("a NumPy array of {}", name_of(declared.dtype)));
     }
     return input(checked(PyArray_FromScalar(value.ptr(), nullptr)), declared);
   }
   if (!holds(value, declared.dtype)) {
-    refuse("input \"{}\" has type {}, but the model takes {}", declared.name, dtype_label(value),
+    refuse("input {:?} has type {}, but the model takes {}", declared.name, dtype_label(value),
            name_of(declared.dtype));
   }
   Array array = PyArray_ISCARRAY_RO(as_numpy(value)) ? borrow(value, declared.dtype)
@@ -118,7 +118,7 @@ Array Loans::input(nb::handle value, const ValueInfo& declared) {
 }
 
 Array Loans::output(nb::handle value, const ValueInfo& declared) {
-  const auto what = [&] { return fmt::format("the buffer for output \"{}\"", declared.name); };
+  const auto what = [&] { return fmt::format("the buffer for output {:?}", declared.name); };
   if (!PyArray_Check(value.ptr())) refuse_type(value, what(), "a NumPy array");
   if (!holds(value, declared.dtype)) {
     refuse("{} has type {}, but the model gives {}", what(), dtype_label(value),

@@ -78,7 +78,7 @@ std::map<std::string, Shape> as_shapes(nb::handle value) {
   std::map<std::string, Shape> shapes;
   for (const auto [key, extents] : as_dict(value, "shapes")) {
     const std::string name = as_string(key, "an input's name");
-    const std::string what = fmt::format("the shape of \"{}\"", name);
+    const std::string what = fmt::format("the shape of {:?}", name);
     Shape& shape = shapes[name];
     for (const nb::handle extent : as_tuple(extents, what)) {
       shape.push_back(as_integer(extent, "an extent in " + what));

@@ -39,7 +39,7 @@ void take_inputs(nb::dict& given, const std::vector<ValueInfo>& declared, Loans&
 std::string quoted_names(const std::vector<ValueInfo>& values) {
   std::string list;
   for (const ValueInfo& value : values) {
-    list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", value.name);
+    list += fmt::format("{}{:?}", list.empty() ? "" : ", ", value.name);
   }
   return list;
 }
@@ -103,7 +103,7 @@ void Runner::lend_buffers(const nb::dict& buffers, Loans& loans,
     const auto found = std::ranges::find_if(
         output_names_, [&](const nb::str& known) { return known.is(name) || known.equal(name); });
     if (found == output_names_.end()) {
-      refuse("out has a buffer for \"{}\", but the model's outputs are {}",
+      refuse("out has a buffer for {:?}, but the model's outputs are {}",
              as_string(name, "an output's name"), quoted_names(declared));
     }
     const auto position = found - output_names_.begin();

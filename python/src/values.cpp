@@ -14,7 +14,7 @@ nb::object checked(PyObject* result) {
 
 nb::str to_python(std::string_view text) {
   return nb::borrow<nb::str>(
-      checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace")));
+      checked(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace")));
 }
 
 std::string as_string(nb::handle value, std::string_view what) {
