@@ -1,0 +1,80 @@
+# Each target first installs what it lacks: Debian's packages with apt, and Python's into .venv.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+PICTURE ?= examples/digits/seven.png
+
+venv := $(CURDIR)/.venv
+sudo := $(if $(filter 0,$(shell id -u)),,sudo)
+configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+compile = cmake --build $(BUILD) --parallel $(JOBS)
+pytest = PYTHONPATH=$(abspath $(BUILD))/python PATH="$(abspath $(BUILD))/bin:$$PATH" .venv/bin/pytest
+
+wanted_packages = $(shell grep -v '^\#' requirements/debian.txt)
+installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
+missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
+
+cpp_folders = $(wildcard benchmarks examples include python src tests)
+cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+
+.PHONY: cli all demo test test-pretrained lint format install clean packages configure
+.NOTPARALLEL:
+
+# The library and the tercel command.
+cli: packages
+	$(configure) -DTERCEL_BUILD_PYTHON=OFF -DTERCEL_BUILD_TESTS=OFF
+	$(compile) --target tercel_cli
+
+# Those, the Python package and the tests.
+all: configure
+	$(compile)
+
+demo: cli
+	$(BUILD)/bin/tercel run examples/digits/model.onnx -i image="$(PICTURE)" --labels examples/digits/labels.txt
+
+test: all
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(pytest)
+
+test-pretrained: all .venv/pretrained.installed
+	$(pytest) -m pretrained
+
+# The largest files go to clang-tidy first, so that no core is left to finish one alone.
+lint: configure .venv/lint.installed
+	.venv/bin/ruff format --check
+	.venv/bin/ruff check
+	.venv/bin/mypy
+	@echo clang-format && .venv/bin/clang-format --dry-run --Werror $(cpp_files)
+	@echo clang-tidy && ls -S $(filter %.cpp,$(cpp_files)) \
+	  | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy -p $(BUILD) --quiet
+
+format: .venv/lint.installed
+	.venv/bin/ruff check --select I --fix
+	.venv/bin/ruff format
+	@echo clang-format && .venv/bin/clang-format -i $(cpp_files)
+
+install: cli
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf $(BUILD) .venv
+
+configure: packages .venv/test.installed
+	$(configure) -DTERCEL_BUILD_PYTHON=ON -DTERCEL_BUILD_TESTS=ON -DPython_EXECUTABLE="$(venv)/bin/python"
+
+# On a system without apt this does nothing, and CMake names what is missing.
+packages:
+ifneq ($(and $(shell command -v apt-get),$(missing_packages)),)
+	$(sudo) apt-get update
+	$(sudo) env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $(missing_packages)
+endif
+
+.venv/bin/pip: | packages
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt | .venv/bin/pip
+	.venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
