@@ -17,3 +17,7 @@ tercel_layer(formats USES tercel_program tercel_ops)
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
+# The kernels size their register tiles at compile time, which rules out scalable vectors.
+target_compile_definitions(tercel_backends PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

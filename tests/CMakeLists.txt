@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp backends/*.cpp)
 add_executable(tercel_tests ${sources})
 target_include_directories(tercel_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tercel_tests PRIVATE tercel fmt::fmt GTest::gtest_main)

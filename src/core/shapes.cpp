@@ -44,6 +44,12 @@ Axes axis_range(int first, int last) {
   return axes;
 }
 
+Axes inverse_of(const Axes& order) {
+  Axes inverse = order;
+  for (int position = 0; position < order.size(); ++position) inverse[order[position]] = position;
+  return inverse;
+}
+
 Shape broadcast_shapes(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;

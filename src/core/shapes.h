@@ -20,6 +20,9 @@ int resolve_axis(int64_t axis, int rank);
 /// first, first + 1, ..., last - 1.
 Axes axis_range(int first, int last);
 
+/// The order of axes that undoes `order`.
+Axes inverse_of(const Axes& order);
+
 /// The shape that both broadcast to. Throws if there is none.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 bool broadcasts_to(const Shape& from, const Shape& to);

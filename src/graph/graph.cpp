@@ -87,4 +87,22 @@ Fingerprint Graph::structure() const {
   return fingerprinter.finish();
 }
 
+Graph transform(const Graph& graph, const std::function<Tensor(Tensor, int)>& replace) {
+  std::vector<Tensor> replacements;
+  replacements.reserve(graph.size());
+  const auto replaced = [&](const std::vector<Tensor>& tensors) {
+    std::vector<Tensor> result;
+    result.reserve(tensors.size());
+    for (const Tensor& x : tensors) result.push_back(replacements[graph.index_of(x)]);
+    return result;
+  };
+  const auto is_kept = [&](const Tensor& x) { return same(x, replacements[graph.index_of(x)]); };
+  for (int index = 0; index < graph.size(); ++index) {
+    const Tensor& x = graph.nodes()[index];
+    const bool kept = std::ranges::all_of(inputs_of(x), is_kept);
+    replacements.push_back(replace(kept ? x : with_inputs(x, replaced(inputs_of(x))), index));
+  }
+  return {replaced(graph.inputs()), replaced(graph.outputs())};
+}
+
 }  // namespace tercel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -47,5 +48,9 @@ class Graph {
   std::vector<int> use_counts_;
   std::vector<Slot> slots_{16};  // an open-addressed index of nodes_, at most half full
 };
+
+/// Rebuilds a graph from its inputs on. `replace` gets each node, over its operands' replacements,
+/// and the node's index; it gives a tensor of the same type and shape.
+Graph transform(const Graph& graph, const std::function<Tensor(Tensor, int)>& replace);
 
 }  // namespace tercel

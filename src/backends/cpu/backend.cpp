@@ -1,0 +1,55 @@
+#include "backends/backend.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/cpu/lower.h"
+#include "core/fail.h"
+#include "core/thread_pool.h"
+
+namespace tercel {
+namespace {
+
+const cpu::Routines& routines_named(const std::string& name) {
+  const std::span<const cpu::Routines> all = cpu::supported_routines();
+  const auto found =
+      name.empty() ? all.begin() : std::ranges::find(all, name, &cpu::Routines::name);
+  if (found == all.end()) {
+    fail(ErrorCode::no_device, "this processor has no instruction set \"{}\"; it has {}", name,
+         fmt::join(cpu_instruction_sets(), ", "));
+  }
+  return *found;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const CpuOptions& options)
+      : target_{&routines_named(options.instruction_set),
+                std::clamp(options.threads, 1, max_threads)},
+        rewrites_(options.rewrites) {}
+
+  std::shared_ptr<const Plan> compile(const Graph& graph) const override {
+    return std::make_shared<cpu::CpuPlan>(
+        cpu::lower(optimize(graph, rewrites_), Folding::all, target_), arenas_);
+  }
+
+ private:
+  cpu::Target target_;
+  RewriteOptions rewrites_;
+  std::shared_ptr<cpu::ArenaPool> arenas_ = std::make_shared<cpu::ArenaPool>();
+};
+
+}  // namespace
+
+std::vector<std::string> cpu_instruction_sets() {
+  std::vector<std::string> names;
+  for (const cpu::Routines& routines : cpu::supported_routines()) names.emplace_back(routines.name);
+  return names;
+}
+
+std::shared_ptr<const Backend> make_cpu_backend(const CpuOptions& options) {
+  return std::make_shared<CpuBackend>(options);
+}
+
+}  // namespace tercel

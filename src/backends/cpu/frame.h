@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "tercel/array.h"
+
+namespace tercel::cpu {
+
+/// Where a buffer is during a run.
+struct Home {
+  enum class Space : uint8_t { arena, constant, input, output };
+  Space space = Space::arena;
+  int64_t position = 0;  ///< The offset in the arena, or the index of the input or output.
+  std::byte* constant = nullptr;
+};
+
+/// An address that only a run can resolve. The default is no place, which resolves to null.
+struct Place {
+  int buffer = -1;
+  int64_t offset = 0;  ///< In bytes.
+};
+
+/// Working memory with a part for each worker.
+struct Scratch {
+  Place place;
+  int64_t stride = 0;
+};
+
+/// The memory of one run.
+struct Frame {
+  std::span<const Home> homes;
+  std::byte* arena;
+  std::span<const Array> inputs;
+  std::span<const Array> outputs;
+
+  template <class T = float>
+  T* at(const Place& place) const {
+    if (place.buffer < 0) return nullptr;
+    const Home& home = homes[place.buffer];
+    std::byte* base = home.constant;
+    if (home.space == Home::Space::arena) base = arena + home.position;
+    if (home.space == Home::Space::input) base = inputs[home.position].data();
+    if (home.space == Home::Space::output) base = outputs[home.position].data();
+    return reinterpret_cast<T*>(base + place.offset);
+  }
+
+  template <class T = float>
+  T* at(const Scratch& scratch, int worker) const {
+    return at<T>({scratch.place.buffer, scratch.place.offset + worker * scratch.stride});
+  }
+};
+
+using Kernel = std::function<void(const Frame&)>;
+
+}  // namespace tercel::cpu

@@ -1,0 +1,94 @@
+// Kernels that only move elements into place.
+
+#include "backends/cpu/kernels/copy.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/strided_copy.h"
+
+namespace tercel::cpu {
+namespace {
+
+/// One kernel made of several copies.
+class Copies {
+ public:
+  explicit Copies(PlanBuilder& builder) : builder_(builder), step_(builder) {}
+
+  /// A source with no buffer is zeros.
+  void add(const View& from, const View& to) {
+    if (element_count(to.layout.shape) == 0) return;
+    copies_.push_back(
+        {step_.read(from), step_.write(to),
+         StridedCopy(from.layout, to.layout, size_of(to.dtype), builder_.routines())});
+  }
+
+  void emit(std::string_view name) {
+    step_.emit(name, 0,
+               [copies = std::move(copies_), threads = builder_.threads()](const Frame& frame) {
+                 static constexpr int64_t zero = 0;
+                 for (const auto& [from, to, copy] : copies) {
+                   const void* source = frame.at<const void>(from);
+                   copy.run(source != nullptr ? source : &zero, frame.at<void>(to), threads);
+                 }
+               });
+  }
+
+ private:
+  struct Copy {
+    Place from;
+    Place to;
+    StridedCopy copy;
+  };
+
+  PlanBuilder& builder_;
+  Step step_;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace
+
+void emit_copy(PlanBuilder& builder, const View& from, const View& to) {
+  Copies copies(builder);
+  copies.add(from, to);
+  copies.emit("copy");
+}
+
+void emit_pad(PlanBuilder& builder, const View& from, const View& to, const Shape& before,
+              const View& filler) {
+  Copies copies(builder);
+  const auto fill = [&](const Layout& region) {
+    copies.add(filler.with(filler.layout.broadcast(region.shape)), to.with(region));
+  };
+  Layout inner = to.layout;
+  for (const int axis : to.layout.order()) {
+    const int64_t end = before[axis] + from.layout.shape[axis];
+    fill(inner.sliced(axis, 0, before[axis]));
+    fill(inner.sliced(axis, end, inner.shape[axis] - end));
+    inner = inner.sliced(axis, before[axis], from.layout.shape[axis]);
+  }
+  copies.add(from, to.with(inner));
+  copies.emit("pad");
+}
+
+void lower_pad(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  const View& from = builder.view(input_of(x));
+  emit_pad(builder, from, builder.result(x, from.layout.order()), as<kind::Pad>(x)->before,
+           builder.view(input_of(x, 1)));
+}
+
+void lower_concat(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  const int axis = as<kind::Concat>(x)->axis;
+  const Tensor& largest = *std::ranges::max_element(inputs_of(x), {}, &Tensor::size);
+  const View whole = builder.result(x, builder.view(largest).layout.order());
+  Copies copies(builder);
+  for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
+    copies.add(builder.view(part), whole.with(whole.layout.sliced(axis, start, part.extent(axis))));
+    start += part.extent(axis);
+  }
+  copies.emit("concat");
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backends/cpu/plan_builder.h"
+
+namespace tercel::cpu {
+
+/// A group's epilogue, with places for its operands.
+class PlacedEpilogue {
+ public:
+  PlacedEpilogue() = default;
+  /// `order` is that of the group's result, which the residual is brought into.
+  PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& group, const Axes& order);
+
+  Finish resolve(const Frame& frame) const {
+    Finish finish = settings_;
+    finish.scale = frame.at(scale_);
+    finish.bias = frame.at(bias_);
+    finish.residual = frame.at(residual_);
+    return finish;
+  }
+
+ private:
+  Place scale_;
+  Place bias_;
+  Place residual_;
+  Finish settings_;
+};
+
+/// Applies the part of `finish` that the routines leave to their callers.
+inline void activate(const Finish& finish, const RowSet& rows) {
+  if (finish.activation != nullptr) finish.activation(rows, finish.alpha);
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,37 @@
+#include "backends/cpu/kernels/images.h"
+
+#include "backends/cpu/kernels/packing.h"
+
+namespace tercel::cpu {
+
+View with_channels_last(PlanBuilder& builder, const Tensor& x) {
+  const View& view = builder.view(x);
+  return view.layout.is_contiguous_along(1) ? view : builder.dense(view, channels_last(x.rank()));
+}
+
+View pack_conv_weights(PlanBuilder& builder, const Tensor& conv) {
+  const View& weights = builder.view(input_of(conv, 1));
+  const int64_t groups = as<kind::Conv>(conv)->groups;
+  // [outputs, channels, taps...] becomes [groups, taps..., channels, outputs of a group].
+  Axes order = axis_range(2, conv.rank());
+  order.push_back(1);
+  order.push_back(0);
+  Layout layout = weights.layout.permuted(order);
+  layout.shape.back() /= groups;
+  layout.strides.insert(0, layout.shape.back() * layout.strides.back());
+  layout.shape.insert(0, groups);
+  return pack(builder, weights.with(layout), 1);
+}
+
+std::array<WindowAxis, 2> planar(const Window& window) {
+  return {window.size() == 2 ? window[0] : WindowAxis(), window.back()};
+}
+
+PlacedImages::PlacedImages(Place place, const Layout& layout)
+    : place_(place), batch_stride_(layout.strides[0]) {
+  const bool has_rows = layout.rank() == 4;
+  geometry_ = {nullptr, has_rows ? layout.shape[2] : 1, layout.shape.back(),
+               has_rows ? layout.strides[2] : 0, layout.strides.back()};
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,35 @@
+#pragma once
+
+// Each function lowers one group: it chooses the layouts, binds the result and emits the kernels.
+// No operand and no result is empty. Those after `lower_gather` take f32 alone.
+
+#include "backends/cpu/plan_builder.h"
+
+namespace tercel::cpu {
+
+/// Any group at all, slowly.
+void lower_on_reference(PlanBuilder& builder, const Group& group);
+
+void lower_elementwise(PlanBuilder& builder, const Group& group);
+void lower_concat(PlanBuilder& builder, const Group& group);
+void lower_pad(PlanBuilder& builder, const Group& group);
+void lower_gather(PlanBuilder& builder, const Group& group);
+
+void lower_matmul(PlanBuilder& builder, const Group& group);
+void lower_conv(PlanBuilder& builder, const Group& group);
+void lower_pool(PlanBuilder& builder, const Group& group);
+void lower_reduce(PlanBuilder& builder, const Group& group);
+void lower_softmax(PlanBuilder& builder, const Group& group);
+void lower_normalize(PlanBuilder& builder, const Group& group);
+void lower_attention(PlanBuilder& builder, const Group& group);
+void lower_recurrent(PlanBuilder& builder, const Group& group);
+
+bool is_depthwise(const Tensor& conv);
+/// Whether `first` is a 1x1 convolution that can be computed inside the depthwise one after it.
+bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second);
+void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder);
+
+bool prefers_winograd(const Tensor& conv, const Routines& routines);
+void lower_winograd(PlanBuilder& builder, const Group& group);
+
+}  // namespace tercel::cpu

@@ -1,0 +1,91 @@
+#include "backends/cpu/kernels/strided_copy.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "backends/cpu/split.h"
+
+namespace tercel::cpu {
+namespace {
+
+template <int64_t Bytes>
+void copy_elements(const std::byte* from, std::byte* to, const MatrixCopy& copy) {
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  for (int64_t r = 0; r < rows; ++r, from += from_row * Bytes, to += to_row * Bytes) {
+    if (from_column == 1 && to_column == 1) {
+      std::memcpy(to, from, columns * Bytes);
+      continue;
+    }
+    for (int64_t c = 0; c < columns; ++c) {
+      std::memcpy(to + c * to_column * Bytes, from + c * from_column * Bytes, Bytes);
+    }
+  }
+}
+
+}  // namespace
+
+void copy_matrix(const std::byte* from, std::byte* to, const MatrixCopy& copy,
+                 int64_t element_bytes, const Routines& routines) {
+  switch (element_bytes) {
+    case 1: copy_elements<1>(from, to, copy); break;
+    case 2: copy_elements<2>(from, to, copy); break;
+    case 8: copy_elements<8>(from, to, copy); break;
+    default:
+      routines.copy_matrix(reinterpret_cast<const float*>(from), reinterpret_cast<float*>(to),
+                           copy);
+  }
+}
+
+StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t element_bytes,
+                         const Routines& routines)
+    : element_bytes_(element_bytes), routines_(&routines) {
+  const Axes order = to.order();
+  std::array layouts{from.permuted(order), to.permuted(order)};
+  collapse(layouts);
+  outer_ = layouts[0].shape;
+  outer_from_ = layouts[0].strides;
+  outer_to_ = layouts[1].strides;
+  const auto take_axis = [&](int axis, int64_t& extent, int64_t& from_stride, int64_t& to_stride) {
+    std::tie(extent, from_stride, to_stride) =
+        axis < 0 ? std::tuple<int64_t, int64_t, int64_t>(1, 1, 1)
+                 : std::tuple(outer_[axis], outer_from_[axis], outer_to_[axis]);
+    if (axis < 0) return;
+    for (Shape* list : {&outer_, &outer_from_, &outer_to_}) list->erase(axis);
+  };
+  // The matrix has the destination's innermost axis across and, in a transposition, the source's
+  // down.
+  take_axis(outer_.size() - 1, matrix_.columns, matrix_.from_column, matrix_.to_column);
+  const int64_t* unit = std::ranges::find(outer_from_, 1);
+  const bool transposes = unit != outer_from_.end() && std::abs(matrix_.from_column) > 1;
+  take_axis(transposes ? static_cast<int>(unit - outer_from_.begin()) : outer_.size() - 1,
+            matrix_.rows, matrix_.from_row, matrix_.to_row);
+  outer_count_ = element_count(outer_);
+}
+
+void StridedCopy::run(const void* from, void* to, int threads) const {
+  const int64_t matrix_size = matrix_.rows * matrix_.columns;
+  if (outer_count_ * matrix_size == 0) return;
+  // Where there are few matrices, each is cut along its longer side.
+  const int64_t cycles = std::max<int64_t>(matrix_size / (matrix_.from_column == 1 ? 4 : 1), 16);
+  const bool cuts_rows = matrix_.rows * 8 >= matrix_.columns || matrix_.rows >= 64;
+  const int64_t side = cuts_rows ? matrix_.rows : matrix_.columns;
+  const int64_t cuts =
+      std::min(side, ceil_div(task_count(threads, outer_count_ * cycles), outer_count_));
+  Split(threads, outer_count_ * cuts, ceil_div(cycles, cuts)).run([&](Range pieces, int) {
+    for (int64_t piece = pieces.first; piece < pieces.last; ++piece) {
+      const Range part = part_of(side, cuts, piece % cuts);
+      MatrixCopy copy = matrix_;
+      (cuts_rows ? copy.rows : copy.columns) = part.size();
+      const int64_t source = offset_of(piece / cuts, outer_, outer_from_) +
+                             part.first * (cuts_rows ? copy.from_row : copy.from_column);
+      const int64_t target = offset_of(piece / cuts, outer_, outer_to_) +
+                             part.first * (cuts_rows ? copy.to_row : copy.to_column);
+      copy_matrix(static_cast<const std::byte*>(from) + source * element_bytes_,
+                  static_cast<std::byte*>(to) + target * element_bytes_, copy, element_bytes_,
+                  *routines_);
+    }
+  });
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,86 @@
+#include "backends/cpu/lower.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/kernels.h"
+#include "graph/labels.h"
+
+namespace tercel::cpu {
+namespace {
+
+/// Such as "[1, 8], [8, 4] -> float32[1, 4]: matmul, add, relu".
+std::string describe(const Group& group) {
+  constexpr size_t most_operands = 3;
+  const std::vector<Tensor>& operands = inputs_of(group.anchor());
+  std::string text;
+  for (size_t i = 0; i < std::min(operands.size(), most_operands); ++i) {
+    text += (i == 0 ? "" : ", ") + to_string(operands[i].shape());
+  }
+  text += (operands.size() > most_operands ? ", ... -> " : " -> ") + type_label(group.result());
+  for (const Tensor& x : group.nodes) {
+    text += same(x, group.anchor()) ? ": " : ", ";
+    text += operation_name(x);
+  }
+  return text;
+}
+
+void lower_view(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  View source = builder.view(input_of(x));
+  std::optional<Layout> layout = source.layout.through(x);
+  if (!layout) {
+    builder.describe(describe(group));
+    source = builder.row_major(source);
+    layout = source.layout.through(x);
+  }
+  builder.bind(x, source.with(layout.value_or(Layout())));
+}
+
+using Lowering = void (*)(PlanBuilder&, const Group&);
+
+Lowering lowering_for(const Tensor& x) {
+  if (std::ranges::any_of(inputs_of(x), [](const Tensor& input) { return input.size() == 0; })) {
+    return lower_on_reference;
+  }
+  if (is_elementwise(x)) return lower_elementwise;
+  if (is<kind::Concat>(x)) return lower_concat;
+  if (is<kind::Pad>(x)) return lower_pad;
+  if (is<kind::Gather>(x)) return lower_gather;
+  if (x.dtype() != DType::f32) return lower_on_reference;
+  if (is<kind::MatMul>(x)) return lower_matmul;
+  if (is<kind::Conv>(x)) return lower_conv;
+  if (is<kind::Pool>(x) && x.rank() <= 4) return lower_pool;
+  if (is<kind::Reduce>(x)) return lower_reduce;
+  if (is<kind::Softmax>(x)) return lower_softmax;
+  if (is<kind::Normalize>(x)) return lower_normalize;
+  if (is<kind::Attention>(x)) return lower_attention;
+  if (is<kind::Lstm, kind::Gru>(x)) return lower_recurrent;
+  return lower_on_reference;
+}
+
+}  // namespace
+
+CpuPlan::Parts lower(const Graph& graph, Folding folding, const Target& target) {
+  const Schedule schedule = make_schedule(graph, folding);
+  PlanBuilder builder(graph, schedule, target);
+  for (size_t index = 0; index < schedule.groups.size(); ++index) {
+    const Group& group = schedule.groups[index];
+    const Tensor& x = group.result();
+    if (x.size() == 0) {
+      builder.result(x, axis_range(0, x.rank()));
+    } else if (is_view(x)) {
+      lower_view(builder, group);
+    } else if (index + 1 < schedule.groups.size() &&
+               feeds_depthwise(graph, group, schedule.groups[index + 1])) {
+      const Group& depthwise = schedule.groups[++index];
+      builder.describe(describe(group) + "; " + describe(depthwise));
+      lower_depthwise(builder, depthwise, &group);
+    } else {
+      builder.describe(describe(group));
+      lowering_for(group.anchor())(builder, group);
+    }
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,48 @@
+#include "backends/cpu/plan.h"
+
+#include "core/stopwatch.h"
+
+namespace tercel::cpu {
+
+ArenaPool::Block ArenaPool::lease(int64_t bytes) {
+  Block block;
+  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    block = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (block.bytes < bytes) {
+    // With room to spare, for shapes that grow a little at each run.
+    block.bytes = std::max(bytes, block.bytes + block.bytes / 4);
+    block.memory.reset();
+    block.memory = allocate_pages(block.bytes);
+  }
+  return block;
+}
+
+void ArenaPool::give_back(Block block) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(block));
+}
+
+void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
+                  std::span<double> kernel_seconds) const {
+  ArenaPool::Block arena = arenas_->lease(parts_.report.arena_bytes);
+  const Frame frame{parts_.homes, arena.memory.get(), inputs, outputs};
+  if (kernel_seconds.empty()) {
+    for (const Kernel& kernel : parts_.kernels) kernel(frame);
+  } else {
+    Stopwatch stopwatch;
+    for (size_t index = 0; index < parts_.kernels.size(); ++index) {
+      parts_.kernels[index](frame);
+      kernel_seconds[index] = stopwatch.lap();
+    }
+  }
+  arenas_->give_back(std::move(arena));
+}
+
+int64_t CpuPlan::footprint() const {
+  constexpr int64_t bytes_per_kernel = 2048;  // its layouts, its report and its share of the homes
+  return std::ssize(parts_.kernels) * bytes_per_kernel + parts_.new_constant_bytes;
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/backend.h"
+#include "backends/cpu/frame.h"
+#include "core/memory.h"
+
+namespace tercel::cpu {
+
+/// Working memory for runs. A run leases a block, so there are as many as have run at once, each
+/// as large as the largest plan that it has served.
+class ArenaPool {
+ public:
+  struct Block {
+    Memory memory;
+    int64_t bytes = 0;
+  };
+
+  Block lease(int64_t bytes);
+  void give_back(Block block);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Block> idle_;
+};
+
+/// A flat list of calls into one arena.
+class CpuPlan final : public Plan {
+ public:
+  struct Parts {
+    std::vector<Kernel> kernels;
+    std::vector<Home> homes;
+    std::vector<std::shared_ptr<const void>> constants;
+    PlanReport report;
+    int64_t new_constant_bytes = 0;  ///< Those that no earlier plan had made.
+  };
+
+  CpuPlan(Parts parts, std::shared_ptr<ArenaPool> arenas)
+      : parts_(std::move(parts)), arenas_(std::move(arenas)) {}
+
+  void run(std::span<const Array> inputs, std::span<const Array> outputs,
+           std::span<double> kernel_seconds) const override;
+  PlanReport report() const override { return parts_.report; }
+  int64_t footprint() const override;
+
+ private:
+  Parts parts_;
+  std::shared_ptr<ArenaPool> arenas_;
+};
+
+}  // namespace tercel::cpu

@@ -1,0 +1,81 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/copies.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+namespace {
+
+void copy_one_by_one(const float* from, float* to, MatrixCopy copy) {
+  if (copy.columns < 4 && copy.rows > copy.columns) {
+    copy = {copy.columns, copy.rows, copy.from_column, copy.from_row, copy.to_column, copy.to_row};
+  }
+  for (int64_t r = 0; r < copy.rows; ++r, from += copy.from_row, to += copy.to_row) {
+    for (int64_t c = 0; c < copy.columns; ++c) to[c * copy.to_column] = from[c * copy.from_column];
+  }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+void transpose(const float* from, float* to, const MatrixCopy& copy) {
+  copy_one_by_one(from, to, copy);
+}
+#else
+HWY_INLINE void transpose_4x4(const float* from, int64_t from_stride, float* to,
+                              int64_t to_stride) {
+  constexpr hn::FixedTag<float, 4> four;
+  const auto row = [&](int r) { return hn::LoadU(four, from + r * from_stride); };
+  const auto low_even = hn::InterleaveLower(four, row(0), row(2));
+  const auto low_odd = hn::InterleaveLower(four, row(1), row(3));
+  const auto high_even = hn::InterleaveUpper(four, row(0), row(2));
+  const auto high_odd = hn::InterleaveUpper(four, row(1), row(3));
+  hn::StoreU(hn::InterleaveLower(four, low_even, low_odd), four, to);
+  hn::StoreU(hn::InterleaveUpper(four, low_even, low_odd), four, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(four, high_even, high_odd), four, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(four, high_even, high_odd), four, to + 3 * to_stride);
+}
+
+// In strips a cache line wide. The last block of each axis overlaps the one before it.
+void transpose(const float* from, float* to, const MatrixCopy& copy) {
+  constexpr int64_t strip = 16;
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  for (int64_t first = 0; first < columns; first += strip) {
+    for (int64_t next_row = 0; next_row < rows; next_row += 4) {
+      const int64_t r = std::min(next_row, rows - 4);
+      for (int64_t next = first; next < std::min(first + strip, columns); next += 4) {
+        const int64_t c = std::min(next, columns - 4);
+        transpose_4x4(from + c * from_column + r, from_column, to + r * to_row + c, to_row);
+      }
+    }
+  }
+}
+#endif
+
+void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  if (to_column == 1 && columns >= 4 && from_column == 1) {
+    for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
+      for_each_vector(columns, [&](int64_t i, int64_t n) { store(load(from + i, n), to + i, n); });
+    }
+  } else if (to_column == 1 && columns >= 4 && from_column == 0) {
+    for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
+      const Vector value = splat(*from);
+      for_each_vector(columns, [&](int64_t i, int64_t n) { store(value, to + i, n); });
+    }
+  } else if (to_column == 1 && columns >= 4 && from_row == 1 && rows >= 4) {
+    transpose(from, to, copy);
+  } else {
+    copy_one_by_one(from, to, copy);
+  }
+}
+
+void provide_copies(Routines& routines) { routines.copy_matrix = copy_matrix; }
+
+}  // namespace
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+TERCEL_DISPATCH(provide_copies)
+#endif

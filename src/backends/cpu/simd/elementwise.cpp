@@ -1,0 +1,170 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+
+#include "backends/cpu/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A unary function's parameters.
+struct Settings {
+  Vector alpha;
+  Vector beta;
+};
+
+// Highway's logarithm, sine and cosine hold only on a range. A vector that leaves it goes to libm.
+template <class Fast>
+HWY_INLINE Vector within(Vector x, float low, float high, const Fast& fast, float (*exact)(float)) {
+  if (HWY_LIKELY(hn::AllTrue(tag, hn::And(hn::Ge(x, splat(low)), hn::Le(x, splat(high)))))) {
+    return fast();
+  }
+  float values[lanes];
+  store(x, values);
+  for (float& value : values) value = exact(value);
+  return load(values);
+}
+
+template <UnaryFunction F>
+HWY_INLINE Vector apply(Vector x, const Settings& settings) {
+  using enum UnaryFunction;
+  using Limits = std::numeric_limits<float>;
+  if constexpr (F == abs) return hn::Abs(x);
+  if constexpr (F == negative) return hn::Neg(x);
+  if constexpr (F == floor) return hn::CopySign(hn::Floor(x), x);
+  if constexpr (F == ceil) return hn::CopySign(hn::Ceil(x), x);
+  if constexpr (F == round) return hn::CopySign(hn::Round(x), x);
+  if constexpr (F == sqrt) return hn::Sqrt(x);
+  if constexpr (F == exp) return HWY_NAMESPACE::exp(x);
+  if constexpr (F == tanh) return HWY_NAMESPACE::tanh(x);
+  if constexpr (F == erf) return HWY_NAMESPACE::erf(x);
+  if constexpr (F == sigmoid) return HWY_NAMESPACE::sigmoid(x);
+  if constexpr (F == silu) return HWY_NAMESPACE::silu(x);
+  if constexpr (F == gelu) return HWY_NAMESPACE::gelu(x);
+  if constexpr (F == gelu_tanh) return HWY_NAMESPACE::gelu_tanh(x);
+  if constexpr (F == hard_swish) return HWY_NAMESPACE::hard_swish(x);
+  if constexpr (F == clip) return HWY_NAMESPACE::clip(x, settings.alpha, settings.beta);
+  if constexpr (F == leaky_relu) return hn::IfThenElse(hn::Lt(x, splat(0)), x * settings.alpha, x);
+  if constexpr (F == log) {
+    return within(x, Limits::min(), Limits::max(), [&] { return hn::Log(tag, x); }, logf);
+  }
+  if constexpr (F == sin) return within(x, -1e4, 1e4, [&] { return hn::Sin(tag, x); }, sinf);
+  if constexpr (F == cos) return within(x, -1e4, 1e4, [&] { return hn::Cos(tag, x); }, cosf);
+}
+
+template <UnaryFunction F>
+HWY_INLINE void map_row(const float* in, float* out, int64_t length, const Settings& settings) {
+  for_each_vector(length, [&](int64_t i, int64_t n) __attribute__((always_inline)) {
+    store(apply<F>(load(in + i, n), settings), out + i, n);
+  });
+}
+
+template <UnaryFunction F>
+void unary_loop(const ElementRun& run) {
+  map_row<F>(static_cast<const float*>(run.operands[0]), static_cast<float*>(run.result), run.count,
+             {splat(static_cast<float>(run.alpha)), splat(static_cast<float>(run.beta))});
+}
+
+template <UnaryFunction F>
+void activate(const RowSet& set, float alpha) {
+  const auto [base, offsets, rows, columns] = set;
+  for (int64_t r = 0; r < rows; ++r) {
+    map_row<F>(base + offsets[r], base + offsets[r], columns, {splat(alpha), splat(0)});
+  }
+}
+
+template <BinaryFunction F>
+void binary_loop(const ElementRun& run) {
+  using enum BinaryFunction;
+  const auto* left = static_cast<const float*>(run.operands[0]);
+  const auto* right = static_cast<const float*>(run.operands[1]);
+  auto* out = static_cast<float*>(run.result);
+  for_each_vector(run.count, [&](int64_t i, int64_t n) {
+    const Vector a = load(left + i, n);
+    const Vector b = load(right + i, n);
+    if constexpr (F == add) store(a + b, out + i, n);
+    if constexpr (F == subtract) store(a - b, out + i, n);
+    if constexpr (F == multiply) store(a * b, out + i, n);
+    if constexpr (F == divide) store(a / b, out + i, n);
+    if constexpr (F == maximum) store(HWY_NAMESPACE::maximum(a, b), out + i, n);
+    if constexpr (F == minimum) store(HWY_NAMESPACE::minimum(a, b), out + i, n);
+  });
+}
+
+template <UnaryFunction... F>
+ElementLoop unary_among(const Tensor& x) {
+  ElementLoop found = nullptr;
+  ((found = is(x, F) ? unary_loop<F> : found), ...);
+  return found;
+}
+
+template <BinaryFunction... F>
+ElementLoop binary_among(const Tensor& x) {
+  ElementLoop found = nullptr;
+  ((found = is(x, F) ? binary_loop<F> : found), ...);
+  return found;
+}
+
+template <UnaryFunction... F>
+Activation activation_among(UnaryFunction function) {
+  Activation found = nullptr;
+  ((found = function == F ? activate<F> : found), ...);
+  return found;
+}
+
+ElementLoop element_loop(const Tensor& x) {
+  if (x.dtype() != DType::f32) return nullptr;
+  if (is<kind::Binary>(x)) {
+    using enum BinaryFunction;
+    return binary_among<add, subtract, multiply, divide, maximum, minimum>(x);
+  }
+  using enum UnaryFunction;
+  return unary_among<abs, negative, floor, ceil, round, sqrt, exp, log, sin, cos, tanh, erf,
+                     sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu, clip>(x);
+}
+
+Activation activation(UnaryFunction function) {
+  using enum UnaryFunction;
+  return activation_among<tanh, sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu>(function);
+}
+
+void lstm_cell(const float* gates, int64_t gate_stride, float* cell, float* hidden, int64_t count) {
+  for_each_vector(count, [&](int64_t i, int64_t n) {
+    const auto gate = [&](int index) { return load(gates + index * gate_stride + i, n); };
+    const Vector kept = sigmoid(gate(2)) * load(cell + i, n);
+    const Vector state = hn::MulAdd(sigmoid(gate(0)), tanh(gate(3)), kept);
+    store(state, cell + i, n);
+    store(sigmoid(gate(1)) * tanh(state), hidden + i, n);
+  });
+}
+
+void gru_cell(const float* update, const float* reset, const float* projected,
+              const float* recalled, const float* before, float* hidden, int64_t count) {
+  for_each_vector(count, [&](int64_t i, int64_t n) {
+    const Vector memory =
+        load(recalled + i, n) * (reset != nullptr ? load(reset + i, n) : splat(1));
+    const Vector candidate = tanh(load(projected + i, n) + memory);
+    const Vector z = load(update + i, n);
+    store(hn::MulAdd(splat(1) - z, candidate, z * load(before + i, n)), hidden + i, n);
+  });
+}
+
+void provide_elementwise(Routines& routines) {
+  routines.element_loop = element_loop;
+  routines.activation = activation;
+  routines.lstm_cell = lstm_cell;
+  routines.gru_cell = gru_cell;
+}
+
+}  // namespace
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+TERCEL_DISPATCH(provide_elementwise)
+#endif

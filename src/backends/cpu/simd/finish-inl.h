@@ -1,0 +1,57 @@
+// The last stage of every kernel with weights.
+
+#if defined(TERCEL_SIMD_FINISH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TERCEL_SIMD_FINISH_INL_H
+#undef TERCEL_SIMD_FINISH_INL_H
+#else
+#define TERCEL_SIMD_FINISH_INL_H
+#endif
+
+#include "backends/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+
+/// Applies `finish` to a tile of sums, and stores it. Row `r` goes to `offsets[r]` from `base`, for
+/// `rows` rows. Only the last vector of a row may be partial.
+template <int Rows, int Vectors>
+HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Finish& finish, float* base,
+                           const int64_t* offsets, int64_t rows, int64_t columns) {
+  const auto count = [&](int v) { return v < Vectors - 1 ? lanes : columns - v * lanes; };
+  const auto each = [&](const auto& action) __attribute__((always_inline)) {
+    TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+      TERCEL_UNROLL for (int r = 0; r < Rows; ++r) action(sums[r][v], r, v);
+    }
+  };
+  const auto add_residual = [&](Vector& sum, int r, int v) __attribute__((always_inline)) {
+    if (r < rows) sum += load(finish.residual + offsets[r] + v * lanes, count(v));
+  };
+
+  TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+    if (finish.scale != nullptr) {
+      const Vector scale = load(finish.scale + v * lanes, count(v));
+      TERCEL_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] *= scale;
+    }
+    if (finish.bias != nullptr) {
+      const Vector bias = load(finish.bias + v * lanes, count(v));
+      TERCEL_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += bias;
+    }
+  }
+  if (finish.residual != nullptr && !finish.residual_last) each(add_residual);
+  if (finish.clips) {
+    const Vector low = splat(finish.alpha);
+    const Vector high = splat(finish.beta);
+    each([&](Vector& sum, int, int) { sum = clip(sum, low, high); });
+  }
+  if (finish.residual_last) each(add_residual);
+  TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
+    if (r >= rows) break;
+    float* row = base + offsets[r];
+    TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) store(sums[r][v], row + v * lanes, count(v));
+  }
+}
+
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

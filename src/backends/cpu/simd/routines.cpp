@@ -1,0 +1,39 @@
+#include "backends/cpu/simd/routines.h"
+
+#include <hwy/targets.h>
+
+#include <vector>
+
+namespace tercel::cpu {
+namespace {
+
+std::string_view name_of_target(int64_t target) {
+  switch (target) {
+    case HWY_AVX3: return "avx512";
+    case HWY_AVX2: return "avx2";
+    case HWY_SSE4: return "sse4";
+    case HWY_NEON: return "neon";
+    case HWY_EMU128:
+    case HWY_SCALAR: return "portable";
+    default: return hwy::TargetName(target);
+  }
+}
+
+}  // namespace
+
+std::span<const Routines> supported_routines() {
+  static const std::vector<Routines> tables = [] {
+    std::vector<Routines> result;
+    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+      Routines& routines = result.emplace_back(Routines{.name = name_of_target(target)});
+      for (const auto provide : {provide_products, provide_copies, provide_elementwise,
+                                 provide_rows, provide_windows, provide_winograd}) {
+        provide(target, routines);
+      }
+    }
+    return result;
+  }();
+  return tables;
+}
+
+}  // namespace tercel::cpu

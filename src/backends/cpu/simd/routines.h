@@ -1,0 +1,208 @@
+#pragma once
+
+// The inner loops of the CPU backend, compiled once for each instruction set. They know nothing of
+// graphs or threads. All offsets and strides count elements.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "reference/element_loops.h"
+
+namespace tercel::cpu {
+
+/// The rows that one register tile of a product covers. With two vectors across, its 12 sums, two
+/// weights and one input fill AVX2's 16 registers; with four across, 29 of AVX-512's 32.
+inline constexpr int tile_rows = 6;
+
+/// The outputs that one register tile of a depthwise convolution covers: 8 sums and up to 7
+/// weights.
+inline constexpr int depthwise_tile = 8;
+
+/// Winograd's F(4x4, 3x3) takes 6x6 inputs to 4x4 outputs.
+inline constexpr int winograd_inputs = 6;
+inline constexpr int winograd_outputs = 4;
+
+/// Rows that start at any offsets from a base.
+struct RowSet {
+  float* base;
+  const int64_t* offsets;
+  int64_t rows;
+  int64_t columns;
+};
+
+using Activation = void (*)(const RowSet& rows, float alpha);
+
+/// An `Epilogue`, with its operands found. Null pointers stand for parts that are absent.
+struct Finish {
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+  const float* residual = nullptr;  ///< Laid out as the results are.
+  bool residual_last = false;
+  bool clips = false;
+  float alpha = 0;  ///< The lower bound of the clip, or the parameter of `activation`.
+  float beta = 0;
+  /// Too long to apply in registers, so the caller does, while the results are in cache.
+  Activation activation = nullptr;
+
+  /// For the results from `feature` on, the first of which lies at `offset`.
+  Finish from(int64_t feature, int64_t offset) const {
+    Finish moved = *this;
+    if (scale != nullptr) moved.scale += feature;
+    if (bias != nullptr) moved.bias += feature;
+    if (residual != nullptr) moved.residual += offset;
+    return moved;
+  }
+};
+
+/// A stretch of each row of A, which is how a convolution's taps are walked without unfolding them.
+struct Run {
+  int64_t offset;
+  int64_t length;
+};
+
+/// C = A times one panel of B. A is read in place.
+struct PanelProduct {
+  const float* a;
+  const int64_t* a_rows;
+  std::span<const Run> runs;
+  /// One row for each element of the runs, of `c.columns` rounded up to whole vectors.
+  const float* b;
+  RowSet c;
+  bool accumulates = false;
+  Finish finish;
+  /// Weights that are needed soon, to be fetched a little at a time.
+  std::span<const float> upcoming;
+};
+
+/// A two-axis copy of 4-byte elements.
+struct MatrixCopy {
+  int64_t rows;
+  int64_t columns;
+  int64_t from_row;
+  int64_t from_column;
+  int64_t to_row;
+  int64_t to_column;
+};
+
+/// One output row of a depthwise convolution, for one panel of channels.
+struct DepthwiseRow {
+  /// Padded, with a whole panel for each pixel, and wide enough for whole tiles.
+  const float* input;
+  int64_t input_row_stride;
+  const float* weights;
+  const WindowAxis* window;  ///< Down, then across.
+  RowSet output;             ///< A row of the set for each pixel.
+  Finish finish;
+};
+
+/// A channels-last image.
+template <class Float>
+struct Image {
+  Float* data;
+  int64_t height;
+  int64_t width;
+  int64_t row_stride;
+  int64_t pixel_stride;
+
+  Float* at(int64_t y, int64_t x) const { return data + y * row_stride + x * pixel_stride; }
+  bool contains(int64_t y, int64_t x) const { return y >= 0 && y < height && x >= 0 && x < width; }
+};
+
+/// One output row of a pool.
+struct PoolRow {
+  Image<const float> input;
+  Image<float> output;
+  int64_t y;
+  int64_t channels;
+  const WindowAxis* window;
+  bool takes_maximum;
+};
+
+/// Where a Winograd tile lies: its corner, which may be outside the image, and its channels.
+template <class Float>
+struct TileSite {
+  Image<Float> image;
+  int64_t y;
+  int64_t x;
+  int64_t channels;
+};
+
+/// `rows` rows of `columns`, reduced to one.
+struct ColumnReduction {
+  const float* input;
+  int64_t rows;
+  int64_t row_stride;
+  int64_t columns;
+  float* output;
+  float divisor;
+};
+
+struct Routines {
+  std::string_view name;
+  int64_t lanes;
+  /// The columns of B in a full panel: as many vectors as a register tile is wide.
+  int64_t panel_width;
+
+  // products.cpp
+  void (*multiply)(const PanelProduct& product);
+  /// out[r] = x . rows[r]
+  void (*dot_rows)(const float* x, const float* rows, int64_t stride, int64_t count, int64_t length,
+                   float* out);
+  /// The sum of weights[r] * rows[r].
+  void (*mix_rows)(const float* weights, const ColumnReduction& rows);
+
+  // copies.cpp
+  void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
+
+  // elementwise.cpp
+  /// Null if the node has no vectorised loop.
+  ElementLoop (*element_loop)(const Tensor& x);
+  Activation (*activation)(UnaryFunction function);
+  /// One step for `count` units, whose gates lie `gate_stride` apart.
+  void (*lstm_cell)(const float* gates, int64_t gate_stride, float* cell, float* hidden,
+                    int64_t count);
+  /// Likewise, from the activated update and reset gates and the candidate's two terms.
+  void (*gru_cell)(const float* update, const float* reset, const float* projected,
+                   const float* recalled, const float* before, float* hidden, int64_t count);
+
+  // rows.cpp
+  float (*reduce_row)(ReduceFunction function, const float* row, int64_t length);
+  void (*reduce_columns)(ReduceFunction function, const ColumnReduction& reduction);
+  /// out = exp(y - max(y)), where y = scale * row + mask. Returns the sum.
+  float (*exponentiate)(const float* row, float scale, const float* mask, float* out,
+                        int64_t length);
+  void (*scale_row)(const float* row, float factor, float* out, int64_t length);
+  void (*log_softmax)(const float* row, float* out, int64_t length);
+  void (*normalize)(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
+                    const Finish& finish);
+
+  // windows.cpp
+  void (*depthwise)(const DepthwiseRow& row);
+  void (*pool)(const PoolRow& row);
+
+  // winograd.cpp. The 36 transformed planes lie `plane_stride` apart.
+  void (*winograd_input)(const TileSite<const float>& site, float* planes, int64_t plane_stride);
+  /// Six of the planes, for `count` weights of each tap. The taps lie `tap_stride` apart.
+  void (*winograd_weights)(const float* taps, int64_t tap_stride, int64_t count, int plane_row,
+                           float* planes, int64_t plane_stride);
+  /// Returns whether all the results were finite.
+  bool (*winograd_output)(const float* planes, int64_t plane_stride, const TileSite<float>& site,
+                          const Finish& finish);
+  /// The same tile by plain convolution with one panel of weights.
+  void (*direct_tile)(const TileSite<const float>& input, const float* weights,
+                      const TileSite<float>& output, const Finish& finish);
+};
+
+/// Those of the compiled instruction sets that this processor has, best first.
+std::span<const Routines> supported_routines();
+
+// Each fills in its file's part of the table, for one of Highway's targets.
+void provide_products(int64_t target, Routines& routines);
+void provide_copies(int64_t target, Routines& routines);
+void provide_elementwise(int64_t target, Routines& routines);
+void provide_rows(int64_t target, Routines& routines);
+void provide_windows(int64_t target, Routines& routines);
+void provide_winograd(int64_t target, Routines& routines);
+
+}  // namespace tercel::cpu

@@ -1,0 +1,202 @@
+// Reductions, and the kernels that are built on a reduction along a row.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cmath>
+
+#include "backends/cpu/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+namespace {
+
+// A float sum loses accuracy as it grows, so no more than this many terms go into one directly.
+constexpr int64_t longest_float_sum = 256;
+
+template <ReduceFunction F>
+constexpr float identity = F == ReduceFunction::max    ? -infinity
+                           : F == ReduceFunction::min  ? infinity
+                           : F == ReduceFunction::prod ? 1
+                                                       : 0;
+
+template <ReduceFunction F>
+HWY_INLINE Vector combine(Vector a, Vector b) {
+  if constexpr (F == ReduceFunction::max) return maximum(a, b);
+  if constexpr (F == ReduceFunction::min) return minimum(a, b);
+  return F == ReduceFunction::prod ? a * b : a + b;
+}
+
+/// Combines `term(index, count)` over [first, last), lane by lane, in four chains.
+template <ReduceFunction F, class Term>
+HWY_INLINE HWY_FLATTEN Vector fold(int64_t first, int64_t last, const Term& term) {
+  Vector chains[4];
+  TERCEL_UNROLL for (Vector& chain : chains) chain = splat(identity<F>);
+  int64_t i = first;
+  for (; i + 4 * lanes <= last; i += 4 * lanes) {
+    TERCEL_UNROLL for (int c = 0; c < 4; ++c) {
+      chains[c] = combine<F>(chains[c], term(i + c * lanes, lanes));
+    }
+  }
+  for (; i < last; i += lanes) {
+    chains[0] = combine<F>(chains[0], filled(term(i, last - i), last - i, identity<F>));
+  }
+  return combine<F>(combine<F>(chains[0], chains[1]), combine<F>(chains[2], chains[3]));
+}
+
+template <class Term>
+HWY_INLINE float total(int64_t length, const Term& term) {
+  constexpr int64_t piece = 4 * lanes * longest_float_sum;
+  double sum = 0;
+  for (int64_t first = 0; first < length; first += piece) {
+    sum += sum_of(fold<ReduceFunction::sum>(first, std::min(first + piece, length), term));
+  }
+  return static_cast<float>(sum);
+}
+
+/// The largest term, if none is NaN. A NaN goes on to spoil the sum of exponentials anyway.
+template <class Term>
+HWY_INLINE Vector peak(int64_t length, const Term& term) {
+  Vector highest = splat(-infinity);
+  for_each_vector(length, [&](int64_t i, int64_t n) {
+    highest = hn::Max(highest, filled(term(i, n), n, -infinity));
+  });
+  return hn::MaxOfLanes(tag, highest);
+}
+
+template <ReduceFunction F>
+float reduce_row_with(const float* row, int64_t length) {
+  const auto element = [&](int64_t i, int64_t n) { return load(row + i, n); };
+  if constexpr (F == ReduceFunction::sum) return total(length, element);
+  float partial[lanes];
+  store(fold<F>(0, length, element), partial);
+  Vector result = splat(identity<F>);
+  for (const float value : partial) result = combine<F>(result, splat(value));
+  return hn::GetLane(result);
+}
+
+float reduce_row(ReduceFunction function, const float* row, int64_t length) {
+  switch (function) {
+    case ReduceFunction::max: return reduce_row_with<ReduceFunction::max>(row, length);
+    case ReduceFunction::min: return reduce_row_with<ReduceFunction::min>(row, length);
+    case ReduceFunction::prod: return reduce_row_with<ReduceFunction::prod>(row, length);
+    default: return reduce_row_with<ReduceFunction::sum>(row, length);
+  }
+}
+
+/// `Vectors` vectors of columns, the last with `count` lanes, over `rows` rows.
+template <ReduceFunction F, int Vectors>
+void fold_columns(const float* input, int64_t rows, int64_t stride, int64_t count,
+                  Vector (&results)[Vectors]) {
+  if (rows > longest_float_sum) {
+    Vector second[Vectors];
+    fold_columns<F>(input, rows / 2, stride, count, results);
+    fold_columns<F>(input + rows / 2 * stride, rows - rows / 2, stride, count, second);
+    for (int v = 0; v < Vectors; ++v) results[v] = combine<F>(results[v], second[v]);
+    return;
+  }
+  Vector sums[Vectors];
+  TERCEL_UNROLL for (Vector& sum : sums) sum = splat(identity<F>);
+  for (int64_t r = 0; r < rows; ++r, input += stride) {
+    TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+      sums[v] = combine<F>(sums[v], load(input + v * lanes, Vectors == 1 ? count : lanes));
+    }
+  }
+  TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) results[v] = sums[v];
+}
+
+template <ReduceFunction F, int Vectors = 4>
+void reduce_columns_with(const ColumnReduction& task, int64_t column = 0) {
+  constexpr int64_t least = Vectors == 1 ? 1 : Vectors * lanes;
+  for (; task.columns - column >= least; column += Vectors * lanes) {
+    const int64_t count = std::min(task.columns - column, lanes);
+    Vector results[Vectors];
+    fold_columns<F>(task.input + column, task.rows, task.row_stride, count, results);
+    for (int v = 0; v < Vectors; ++v) {
+      store(results[v] / splat(task.divisor), task.output + column + v * lanes, count);
+    }
+  }
+  if constexpr (Vectors > 1) reduce_columns_with<F, Vectors / 2>(task, column);
+}
+
+void reduce_columns(ReduceFunction function, const ColumnReduction& task) {
+  switch (function) {
+    case ReduceFunction::max: reduce_columns_with<ReduceFunction::max>(task); break;
+    case ReduceFunction::min: reduce_columns_with<ReduceFunction::min>(task); break;
+    case ReduceFunction::prod: reduce_columns_with<ReduceFunction::prod>(task); break;
+    default: reduce_columns_with<ReduceFunction::sum>(task);
+  }
+}
+
+float exponentiate(const float* row, float scale, const float* mask, float* out, int64_t length) {
+  const Vector highest = peak(length, [&](int64_t i, int64_t n) {
+    const Vector offset = mask != nullptr ? load(mask + i, n) : splat(0);
+    const Vector logit = hn::MulAdd(load(row + i, n), splat(scale), offset);
+    store(logit, out + i, n);
+    return logit;
+  });
+  return total(length, [&](int64_t i, int64_t n) {
+    const Vector power = exp_of_negative(load(out + i, n) - highest);
+    store(power, out + i, n);
+    return power;
+  });
+}
+
+void scale_row(const float* row, float factor, float* out, int64_t length) {
+  for_each_vector(
+      length, [&](int64_t i, int64_t n) { store(load(row + i, n) * splat(factor), out + i, n); });
+}
+
+void log_softmax(const float* row, float* out, int64_t length) {
+  const Vector highest = peak(length, [&](int64_t i, int64_t n) { return load(row + i, n); });
+  const auto shifted = [&](int64_t i, int64_t n) { return load(row + i, n) - highest; };
+  const Vector log_sum = splat(std::log(
+      total(length, [&](int64_t i, int64_t n) { return exp_of_negative(shifted(i, n)); })));
+  for_each_vector(length,
+                  [&](int64_t i, int64_t n) { store(shifted(i, n) - log_sum, out + i, n); });
+}
+
+void normalize(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
+               const Finish& finish) {
+  const auto count = static_cast<float>(length);
+  // The mean in two parts, so that it is exact even where it dwarfs the deviations.
+  Vector coarse = splat(0);
+  Vector fine = splat(0);
+  const auto deviation = [&](int64_t i, int64_t n) { return load(row + i, n) - coarse - fine; };
+  if (attributes.centered) {
+    coarse = splat(total(length, [&](int64_t i, int64_t n) { return load(row + i, n); }) / count);
+    fine = splat(total(length, deviation) / count);
+  }
+  const float squares = total(length, [&](int64_t i, int64_t n) {
+    const Vector d = deviation(i, n);
+    return d * d;
+  });
+  const Vector factor =
+      splat(1 / std::sqrt(squares / count + static_cast<float>(attributes.epsilon)));
+  const float* scale = finish.scale;
+  const float* bias = finish.bias;
+  for_each_vector(length, [&](int64_t i, int64_t n) {
+    Vector y = deviation(i, n) * factor;
+    if (scale != nullptr) y *= load(scale + i, n);
+    if (bias != nullptr) y += load(bias + i, n);
+    store(y, out + i, n);
+  });
+}
+
+void provide_rows(Routines& routines) {
+  routines.reduce_row = reduce_row;
+  routines.reduce_columns = reduce_columns;
+  routines.exponentiate = exponentiate;
+  routines.scale_row = scale_row;
+  routines.log_softmax = log_softmax;
+  routines.normalize = normalize;
+}
+
+}  // namespace
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+TERCEL_DISPATCH(provide_rows)
+#endif

@@ -1,0 +1,140 @@
+// Windows that slide over each channel by itself: depthwise convolution and pooling.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/windows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/finish-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+namespace {
+
+using TileSums = Vector[depthwise_tile][1];
+
+/// One row of taps of a known size, undilated: each input is loaded once for all that use it.
+template <int Size, int Stride>
+HWY_INLINE void add_taps(const float* input, const float* weights, int64_t weight_stride,
+                         const WindowAxis&, TileSums& sums) {
+  Vector taps[Size];
+  TERCEL_UNROLL for (int t = 0; t < Size; ++t) taps[t] = load(weights + t * weight_stride);
+  TERCEL_UNROLL for (int x = 0; x < (depthwise_tile - 1) * Stride + Size; ++x) {
+    const Vector pixel = load(input + x * panel_width);
+    TERCEL_UNROLL for (int t = x % Stride; t < Size; t += Stride) {
+      const int out = (x - t) / Stride;
+      if (x >= t && out < depthwise_tile) sums[out][0] = hn::MulAdd(pixel, taps[t], sums[out][0]);
+    }
+  }
+}
+
+HWY_INLINE void add_any_taps(const float* input, const float* weights, int64_t weight_stride,
+                             const WindowAxis& across, TileSums& sums) {
+  for (int64_t t = 0; t < across.size; ++t, input += across.dilation * panel_width) {
+    const Vector tap = load(weights + t * weight_stride);
+    TERCEL_UNROLL for (int out = 0; out < depthwise_tile; ++out) {
+      sums[out][0] = hn::MulAdd(load(input + out * across.stride * panel_width), tap, sums[out][0]);
+    }
+  }
+}
+
+template <auto AddTaps>
+void depthwise_with(const DepthwiseRow& row) {
+  const WindowAxis down = row.window[0];
+  const WindowAxis across = row.window[1];
+  const auto [base, offsets, width, channels] = row.output;
+  const int64_t weight_stride = (channels + lanes - 1) / lanes * lanes;
+  for (int64_t channel = 0; channel < channels; channel += lanes) {
+    const Finish finish = row.finish.from(channel, channel);
+    for (int64_t x = 0; x < width; x += depthwise_tile) {
+      TileSums sums;
+      TERCEL_UNROLL for (auto& sum : sums) sum[0] = splat(0);
+      const float* input = row.input + x * across.stride * panel_width + channel;
+      const float* weights = row.weights + channel;
+      for (int64_t t = 0; t < down.size; ++t) {
+        AddTaps(input, weights, weight_stride, across, sums);
+        input += down.dilation * row.input_row_stride;
+        weights += across.size * weight_stride;
+      }
+      if (HWY_LIKELY(width - x >= depthwise_tile && channels - channel >= lanes)) {
+        store_tile(sums, finish, base + channel, offsets + x, depthwise_tile, lanes);
+      } else {
+        store_tile(sums, finish, base + channel, offsets + x, width - x, channels - channel);
+      }
+    }
+  }
+}
+
+void depthwise(const DepthwiseRow& row) {
+  const auto is = [&](int64_t size, int64_t stride) {
+    const WindowAxis& across = row.window[1];
+    return across.size == size && across.stride == stride && across.dilation == 1;
+  };
+  const auto kernel = is(3, 1)   ? depthwise_with<add_taps<3, 1>>
+                      : is(3, 2) ? depthwise_with<add_taps<3, 2>>
+                      : is(5, 1) ? depthwise_with<add_taps<5, 1>>
+                      : is(5, 2) ? depthwise_with<add_taps<5, 2>>
+                      : is(7, 1) ? depthwise_with<add_taps<7, 1>>
+                                 : depthwise_with<add_any_taps>;
+  kernel(row);
+}
+
+/// The taps of a window that land inside the image, as positions.
+struct Taps {
+  int64_t first;
+  int64_t end;
+};
+
+HWY_INLINE Taps taps_inside(const WindowAxis& axis, int64_t out, int64_t extent) {
+  int64_t first = out * axis.stride - axis.pad_before;
+  const int64_t end = std::min(first + axis.reach(), extent);
+  if (first < 0) first += (axis.dilation - 1 - first) / axis.dilation * axis.dilation;
+  return {first, end};
+}
+
+template <bool Maximum, int Vectors = 4>
+HWY_INLINE void pool_pixel(const PoolRow& row, Taps down, Taps across, float* out,
+                           int64_t channel = 0) {
+  constexpr int64_t least = Vectors == 1 ? 1 : Vectors * lanes;
+  for (; row.channels - channel >= least; channel += Vectors * lanes) {
+    const int64_t count = Vectors == 1 ? row.channels - channel : lanes;
+    Vector results[Vectors];
+    TERCEL_UNROLL for (Vector& result : results) result = splat(Maximum ? -infinity : 0);
+    for (int64_t y = down.first; y < down.end; y += row.window[0].dilation) {
+      for (int64_t x = across.first; x < across.end; x += row.window[1].dilation) {
+        TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+          const Vector value = load(row.input.at(y, x) + channel + v * lanes, count);
+          results[v] = Maximum ? maximum(results[v], value) : results[v] + value;
+        }
+      }
+    }
+    TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+      store(results[v], out + channel + v * lanes, count);
+    }
+  }
+  if constexpr (Vectors > 1) pool_pixel<Maximum, 1>(row, down, across, out, channel);
+}
+
+void pool(const PoolRow& row) {
+  const Taps down = taps_inside(row.window[0], row.y, row.input.height);
+  for (int64_t x = 0; x < row.output.width; ++x) {
+    const Taps across = taps_inside(row.window[1], x, row.input.width);
+    if (row.takes_maximum) {
+      pool_pixel<true>(row, down, across, row.output.at(row.y, x));
+    } else {
+      pool_pixel<false>(row, down, across, row.output.at(row.y, x));
+    }
+  }
+}
+
+void provide_windows(Routines& routines) {
+  routines.depthwise = depthwise;
+  routines.pool = pool;
+}
+
+}  // namespace
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+TERCEL_DISPATCH(provide_windows)
+#endif

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "tercel/report.h"
+
+namespace tercel {
+
+/// Gives each buffer an offset, aligned to a cache line, such that two overlap only if their
+/// lifetimes do not. Returns the size of the arena. Takes O(n log n).
+int64_t plan_memory(std::span<BufferReport> buffers);
+
+}  // namespace tercel

@@ -1,0 +1,81 @@
+#include "passes/rewrite.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "passes/rules/rules.h"
+
+namespace tercel {
+namespace {
+
+struct Rule {
+  std::string_view name;
+  Tensor (*apply)(const Tensor&, const rules::IsShared&);
+};
+
+constexpr auto all_rules = std::to_array<Rule>({
+    {"fold_small_constants", rules::fold_small_constants},
+    {"drop_neutral_operand", rules::drop_neutral_operand},
+    {"expand_small_power", rules::expand_small_power},
+    {"bounds_to_clip", rules::bounds_to_clip},
+    {"fuse_gated_activation", rules::fuse_gated_activation},
+    {"fuse_normalization", rules::fuse_normalization},
+    {"fuse_softmax", rules::fuse_softmax},
+    {"fuse_attention", rules::fuse_attention},
+    {"fold_scale_and_bias", rules::fold_scale_and_bias},
+    {"fold_padding_into_conv", rules::fold_padding_into_conv},
+});
+
+/// One sweep from the inputs to the outputs. At each node, rules apply until none does.
+class Rewriter {
+ public:
+  Rewriter(const RewriteOptions& options, std::vector<std::string_view>* applied)
+      : budget_(options.most_rewrites), applied_(applied) {
+    std::ranges::copy_if(all_rules, std::back_inserter(rules_), [&](const Rule& rule) {
+      return std::ranges::count(options.disabled_rules, rule.name) == 0;
+    });
+  }
+
+  Graph sweep(const Graph& graph) {
+    return transform(graph, [&](Tensor x, int index) {
+      while (Tensor better = rewrite_once(x)) x = std::move(better);
+      if (graph.use_count(index) > 1) shared_.insert(identity_of(x));
+      return x;
+    });
+  }
+
+ private:
+  Tensor rewrite_once(const Tensor& x) {
+    if (budget_ <= 0) return {};
+    for (const Rule& rule : rules_) {
+      if (Tensor better = rule.apply(x, is_shared_)) {
+        --budget_;
+        if (applied_ != nullptr) applied_->push_back(rule.name);
+        return better;
+      }
+    }
+    return {};
+  }
+
+  std::vector<Rule> rules_;
+  int64_t budget_;
+  std::vector<std::string_view>* applied_;
+  std::unordered_set<Fingerprint> shared_;
+  rules::IsShared is_shared_ = [this](const Tensor& x) { return shared_.contains(identity_of(x)); };
+};
+
+}  // namespace
+
+std::vector<std::string_view> rule_names() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(all_rules, std::back_inserter(names), &Rule::name);
+  return names;
+}
+
+Graph optimize(const Graph& graph, const RewriteOptions& options,
+               std::vector<std::string_view>* applied) {
+  return Rewriter(options, applied).sweep(graph);
+}
+
+}  // namespace tercel

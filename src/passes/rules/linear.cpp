@@ -1,0 +1,89 @@
+// Rules around layers with weights: matmul and convolution.
+
+#include <algorithm>
+#include <cmath>
+
+#include "passes/match.h"
+#include "passes/rules/rules.h"
+#include "reference/reference.h"
+#include "tercel/functions.h"
+
+namespace tercel::rules {
+namespace {
+
+/// layer * scale + bias, with one constant a feature. Either may be absent. It is the form that
+/// kernels apply in registers, so a batch norm costs nothing and the weights stay as they are.
+struct Affine {
+  Tensor layer;
+  Tensor scale;
+  Tensor bias;
+
+  Tensor build() const {
+    const Tensor scaled = scale ? layer * scale : layer;
+    return bias ? scaled + bias : scaled;
+  }
+};
+
+std::optional<Affine> as_affine(const Tensor& x) {
+  Affine affine{x};
+  if (const auto sum = sides_of(affine.layer, BinaryFunction::add, is_constant)) {
+    affine = {sum->other, {}, sum->chosen};
+  }
+  if (const auto product = sides_of(affine.layer, BinaryFunction::multiply, is_constant)) {
+    affine = {product->other, product->chosen, affine.bias};
+  }
+  const Tensor& layer = affine.layer;
+  if (!is<kind::Conv, kind::MatMul>(layer) || !is_constant(input_of(layer, 1))) return {};
+  for (const Tensor& operand : {affine.scale, affine.bias}) {
+    if (operand && !is_per_feature(operand, layer)) return {};
+  }
+  return affine;
+}
+
+// Regrouping around a constant that is, or overflows to, infinity could make a NaN of it.
+bool is_finite(const Tensor& constant) {
+  if (!constant) return true;
+  const Array values = reference::evaluate(constant);
+  return std::ranges::all_of(values.values<float>(), [](float v) { return std::isfinite(v); });
+}
+
+}  // namespace
+
+Tensor fold_scale_and_bias(const Tensor& x, const IsShared& is_shared) {
+  const auto* binary = as<kind::Binary>(x);
+  if (binary == nullptr || binary->function > BinaryFunction::divide) return {};
+  if (x.dtype() != DType::f32 || is_constant(x) || as_affine(x)) return {};
+  const bool adds = binary->function <= BinaryFunction::subtract;
+  const bool inverts = is(x, BinaryFunction::subtract) || is(x, BinaryFunction::divide);
+  const size_t variable = !inverts && is_constant(input_of(x, 0)) ? 1 : 0;
+  Tensor operand = input_of(x, 1 - variable);
+  if (!is_constant(operand) || is_shared(input_of(x, variable))) return {};
+  std::optional<Affine> affine = as_affine(input_of(x, variable));
+  if (!affine || !is_per_feature(operand, affine->layer)) return {};
+
+  if (inverts) operand = adds ? -operand : 1 / operand;
+  if (adds) {
+    affine->bias = affine->bias ? affine->bias + operand : operand;
+  } else {
+    affine->scale = affine->scale ? affine->scale * operand : operand;
+    if (affine->bias) affine->bias = affine->bias * operand;
+  }
+  return is_finite(affine->scale) && is_finite(affine->bias) ? affine->build() : Tensor();
+}
+
+Tensor fold_padding_into_conv(const Tensor& x, const IsShared&) {
+  if (!is<kind::Conv>(x) || !is<kind::Pad>(input_of(x))) return {};
+  const Tensor& padded = input_of(x);
+  const Tensor& image = input_of(padded);
+  if (scalar_value(input_of(padded, 1)) != 0) return {};
+  if (padded.shape().range(0, 2) != image.shape().range(0, 2)) return {};
+  kind::Conv attributes = *as<kind::Conv>(x);
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    const int64_t before = as<kind::Pad>(padded)->before[axis];
+    attributes.window[axis - 2].pad_before += before;
+    attributes.window[axis - 2].pad_after += padded.extent(axis) - image.extent(axis) - before;
+  }
+  return conv(image, input_of(x, 1), attributes.window, attributes.groups);
+}
+
+}  // namespace tercel::rules

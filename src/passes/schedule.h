@@ -1,0 +1,47 @@
+#pragma once
+
+// Fusion: which nodes of a graph run together, as one kernel, and in what order.
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace tercel {
+
+/// What a layer applies to its results before it stores them, in this order. Any may be absent.
+struct Epilogue {
+  Tensor scale;       ///< One value a feature, or one for all.
+  Tensor bias;        ///< Likewise.
+  Tensor residual;    ///< Of the result's shape.
+  Tensor activation;  ///< The unary node itself.
+  /// The residual comes after the activation, which is then a clip.
+  bool residual_last = false;
+};
+
+/// Nodes that run as one: a view, a chain of elementwise nodes, or any other with its epilogue.
+struct Group {
+  /// In order. Only the last is used outside the group.
+  std::vector<Tensor> nodes;
+  Epilogue epilogue;
+
+  const Tensor& anchor() const { return nodes.front(); }
+  const Tensor& result() const { return nodes.back(); }
+};
+
+struct Schedule {
+  /// For each node of the graph, whether it is computed once, before any run.
+  std::vector<bool> folded;
+  /// All nodes that are neither folded nor inputs.
+  std::vector<Group> groups;
+};
+
+enum class Folding : uint8_t {
+  all,     ///< Constant expressions are folded.
+  leaves,  ///< They are scheduled like any other, which is how a folded value gets computed.
+};
+
+Schedule make_schedule(const Graph& graph, Folding folding = Folding::all);
+
+bool is_activation(const Tensor& x);
+
+}  // namespace tercel

@@ -1,0 +1,66 @@
+#pragma once
+
+// One list of cases holds every backend to the reference evaluator.
+
+#include <functional>
+#include <ostream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "backends/backend.h"
+#include "tercel/functions.h"
+
+namespace tercel::testing {
+
+/// Seeded operands.
+class Source {
+ public:
+  explicit Source(unsigned seed = 1) : random_(seed) {}
+
+  /// Floats in [-1, 1], or integers in [0, 100).
+  Array array(const Shape& shape, DType dtype = DType::f32);
+
+  Tensor input(const Shape& shape, DType dtype = DType::f32) { return data(array(shape, dtype)); }
+  Tensor weight(const Shape& shape) { return constant(array(shape)); }
+  /// An input that lies with its channels innermost, as the output of a convolution does.
+  Tensor image(const Shape& shape);
+  /// An input with a NaN and both infinities somewhere in it.
+  Tensor poisoned(const Shape& shape);
+  Tensor indices(const Shape& shape, int64_t extent);
+
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(random_() % (most - least + 1));
+  }
+
+ private:
+  std::mt19937 random_;
+};
+
+using Tensors = std::vector<Tensor>;
+
+struct Case {
+  std::string name;
+  /// A kernel that the CPU plan must use, so that the case tests what it says.
+  std::string kernel;
+  std::function<Tensors(Source&)> build;
+};
+
+inline void PrintTo(const Case& item, std::ostream* out) { *out << item.name; }
+
+std::vector<Case> elementwise_cases();
+std::vector<Case> movement_cases();
+std::vector<Case> product_cases();
+std::vector<Case> image_cases();
+std::vector<Case> row_cases();
+
+std::vector<Array> values_of_inputs(const Graph& graph);
+
+/// Runs a plan into arrays full of junk, with guard bytes around them that must stay as they are.
+std::vector<Array> run_plan(const Plan& plan, const Graph& graph);
+
+/// Empty if they agree: exactly for integers, NaN and infinity, and otherwise to within `tolerance`
+/// of the largest finite magnitude.
+std::string difference(const Array& actual, const Array& expected, double tolerance = 1e-5);
+
+}  // namespace tercel::testing
