@@ -54,8 +54,7 @@ class AxisResizer {
     const Tensor i = count_up(target_.extent);
     switch (options_.alignment) {
       case Alignment::half_pixel: break;
-      case Alignment::half_pixel_symmetric:
-        return unscaled(i + 0.5) + ((target_.scale ? (from_ - to_ / scale_) / 2 : 0) - 0.5);
+      case Alignment::half_pixel_symmetric: return unscaled(i - (to_ - 1) / 2) + (from_ - 1) / 2;
       case Alignment::half_pixel_or_first: return to_ == 1 ? i : unscaled(i + 0.5) - 0.5;
       case Alignment::pixel_centers: return unscaled(i + 0.5);
       case Alignment::asymmetric: return unscaled(i);

@@ -59,7 +59,7 @@ class Step:
     def __init__(self, operator, *operands, opset=21, results=1, fed=1, **attributes):
         names = ["" if value is None else f"x{i}" for i, value in enumerate(operands)]
         named = list(zip(names, operands, strict=True))
-        self.inputs = {name: value for name, value in named[:fed] if name}
+        self.inputs = {name: np.asarray(value) for name, value in named[:fed] if name}
         self.weights = {name: value for name, value in named[fed:] if name}
         self.results = [f"y{i}" for i in range(results)]
         self.nodes = [node(operator, names, self.results, **attributes)]

@@ -1,5 +1,6 @@
 """The ONNX standard's own cases: each must match or be refused as unsupported."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,15 @@ from onnx.backend.test.loader import load_model_tests
 import tercel
 
 KINDS = ["node", "simple", "pytorch-converted", "pytorch-operator"]
-CASES = [case for kind in KINDS for case in load_model_tests(kind=kind)]
-FEWEST_PASSES = 1
+# These record a result that wraps, where the standard says to saturate and ONNX Runtime does.
+MISRECORDED = re.compile(r"test_qlinearmatmul_.D_int8_.*")
+CASES = [
+    case
+    for kind in KINDS
+    for case in load_model_tests(kind=kind)
+    if not MISRECORDED.fullmatch(case.name)
+]
+FEWEST_PASSES = 1334
 
 
 def tensors(folder, prefix):

@@ -68,6 +68,11 @@ STEPS = [
     Step("MatMulInteger", BYTES, integers(np.int8, 5, 3) // 2, np.uint8(7), np.int8([1, -2, 3])),
     Step("ConvInteger", BYTES, BYTES[:, :, :3, :3], np.uint8(9), np.uint8(130), pads=[1, 0, 2, 1]),
     Step(
+        "QLinearMatMul",
+        *(integers(np.int8, 2, 9, 7), np.float32(0.1), np.int8(-5)),
+        *(integers(np.int8, 7, 6) // 2, SCALES, np.zeros(6, np.int8), np.float32(0.17), np.int8(9)),
+    ),
+    Step(
         "QLinearConv",
         *(BYTES, np.float32(0.1), np.uint8(120), FILTERS, SCALES, np.zeros(6, np.int8)),
         *(np.float32(0.7), np.uint8(99), integers(np.int32, 6) % 999),

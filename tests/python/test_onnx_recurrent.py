@@ -63,7 +63,7 @@ def test_peepholes():
 @pytest.mark.parametrize(
     ("operator", "names", "alphas", "betas"),
     [
-        ("RNN", ["Softsign", "Relu"], [0.0], [0.0]),
+        ("RNN", ["Sigmoid", "Relu"], [0.0, 0.0], [0.0, 0.0]),
         ("GRU", ["HardSigmoid", "Elu", "Sigmoid", "ScaledTanh"], [0.3, 0.9, 0.8], [0.4, 1.2]),
         (
             "LSTM",
