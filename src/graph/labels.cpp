@@ -4,17 +4,9 @@
 #include <limits>
 
 #include "core/fail.h"
+#include "graph/builder/windows.h"
 
 namespace tercel {
-namespace {
-
-int64_t tap_count(const Window& window) {
-  int64_t taps = 1;
-  for (const WindowAxis& axis : window) taps *= axis.size;
-  return taps;
-}
-
-}  // namespace
 
 std::string_view name_of(UnaryFunction function) {
   static constexpr auto names = std::to_array<std::string_view>(

@@ -54,7 +54,10 @@ Window with_overhang(Window window, const Tensor& x) {
   for (int i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
     const int64_t end = axis.pad_before + x.extent(i + 2);
-    int64_t last = round_up(std::max<int64_t>(end + axis.pad_after - axis.reach(), 0), axis.stride);
+    const int64_t room = end + axis.pad_after - axis.reach();
+    require(room > -axis.stride, "a window that spans {} does not fit in axis {} of {}",
+            axis.reach(), i + 2, x.shape());
+    int64_t last = round_up(room, axis.stride);
     if (last >= end) last -= axis.stride;
     axis.pad_after = std::max<int64_t>(last + axis.reach() - end, 0);
   }

@@ -1,6 +1,7 @@
 // Matrix products, and the kinds that slide a window.
 
 #include "core/shapes.h"
+#include "graph/builder/windows.h"
 #include "reference/arithmetic.h"
 #include "reference/kernels.h"
 #include "reference/wide.h"
@@ -21,12 +22,6 @@ void add_rows(std::span<T> totals, const T* matrix, int64_t rows, const T* facto
 Strides batch_strides(const Array& x, const Shape& batch) {
   const Shape leading = x.shape().range(0, x.rank() - 2);
   return broadcast_strides(leading, row_major_strides(leading), batch.size());
-}
-
-int64_t tap_count(const Window& window) {
-  Shape sizes;
-  for (const WindowAxis& axis : window) sizes.push_back(axis.size);
-  return element_count(sizes);
 }
 
 /// For each place of the window, where in a channel of `x` its `tap`-th tap falls; -1 in padding.

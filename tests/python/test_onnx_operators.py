@@ -140,6 +140,8 @@ REFUSALS = [
     (Step("Slice", X, longs(0), longs(1), None, longs(0)), "bad_input", "step 0"),
     (Step("Conv", X, floats(2, 4, 1, 1), floats(3)), "bad_input", "takes 2 values, not 3"),
     (Step("MaxPool", X, kernel_shape=[2, 2], strides=[0, 1], ceil_mode=1), "bad_input", "stride 0"),
+    (Step("MaxPool", X, kernel_shape=[4, 2], ceil_mode=1), "bad_input", "spans 4"),
+    (Step("LRN", X, size=2**30), "unsupported", "taps"),
     (Step("Einsum", X, equation="ab->c"), "bad_input", "does not label"),
     (Step("Tile", X, longs(1, LARGEST, 1, 1)), "out_of_memory", "too many elements"),
     (Step("Pad", X, longs(*[0] * 8), mode="mirror"), "unsupported", "mirror"),

@@ -23,7 +23,14 @@ Shape slid_shape(const Tensor& x, const Window& window) {
 
 Tensor pool(kind::Pool::Function function, const Tensor& x, const Window& window) {
   require(x.dtype() != DType::boolean, "pooling takes numbers, not bool");
-  return make_node(kind::Pool{function, window}, {x}, x.dtype(), slid_shape(x, window));
+  const Shape shape = slid_shape(x, window);
+  // No weights vouch for a pool's size, so a few bytes could ask for hours of work on padding.
+  const int64_t most_taps = 65536 + 16 * element_count(x.shape().range(2, x.rank()));
+  if (tap_count(window) > most_taps) {
+    fail(ErrorCode::unsupported, "a pool over {} may have {} taps, not {}", x.shape(), most_taps,
+         tap_count(window));
+  }
+  return make_node(kind::Pool{function, window}, {x}, x.dtype(), shape);
 }
 
 }  // namespace
@@ -40,6 +47,12 @@ void check_window(const Window& window, const Tensor& x) {
             "a window cannot have size {}, stride {}, dilation {} and padding {}, {}", axis.size,
             axis.stride, axis.dilation, axis.pad_before, axis.pad_after);
   }
+}
+
+int64_t tap_count(const Window& window) {
+  Shape sizes;
+  for (const WindowAxis& axis : window) sizes.push_back(axis.size);
+  return element_count(sizes);
 }
 
 Tensor conv(const Tensor& x, const Tensor& weights, const Window& window, int64_t groups) {

@@ -9,4 +9,6 @@ namespace tercel {
 /// and with numbers too small to overflow.
 void check_window(const Window& window, const Tensor& x);
 
+int64_t tap_count(const Window& window);
+
 }  // namespace tercel
