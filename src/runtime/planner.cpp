@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "program/description.h"
 #include "runtime/arguments.h"
 
 namespace tercel {
@@ -19,6 +20,13 @@ struct Recent {
 
 // Several, for a thread that takes turns between sessions, such as an encoder and a decoder.
 thread_local std::array<Recent, 16> recents;
+
+uint64_t new_planner_id() {
+  static std::atomic<uint64_t> issued = 0;
+  return ++issued;
+}
+
+int64_t weight_bytes(const Program& program) { return summarize(program).weight_bytes; }
 
 Fingerprint key_of_shapes(std::span<const Array> inputs) {
   Fingerprinter fingerprinter;
@@ -49,13 +57,10 @@ std::vector<Tensor> as_tensors(std::span<const Array> inputs, Tensor (*make)(Arr
 
 Planner::Planner(std::shared_ptr<const Program> program, std::shared_ptr<const Backend> backend,
                  int64_t cache_bytes)
-    : id_([] {
-        static std::atomic<uint64_t> issued = 0;
-        return ++issued;
-      }()),
+    : id_(new_planner_id()),
       program_(std::move(program)),
-      evaluator_(std::move(backend), cache_bytes),
-      signatures_(cache_bytes) {}
+      evaluator_(std::move(backend), cache_bytes, weight_bytes(*program_)),
+      signatures_(cache_bytes, weight_bytes(*program_)) {}
 
 std::shared_ptr<const Specialization> Planner::specialize(std::span<const Array> inputs) {
   Recent& recent = recents[id_ % recents.size()];

@@ -1,10 +1,10 @@
 #include "tercel/session.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/boundary.h"
 #include "core/fail.h"
+#include "core/stopwatch.h"
 #include "runtime/arguments.h"
 #include "runtime/inspection.h"
 #include "runtime/session_state.h"
@@ -73,12 +73,12 @@ std::vector<Array> Session::arrange(const NamedArrays& inputs) const {
 }
 
 void Session::run(std::span<const Array> inputs, std::span<Array> outputs) const {
-  using Clock = std::chrono::steady_clock;
   State& state = *state_;
-  const Clock::time_point start = state.record_times ? Clock::now() : Clock::time_point();
+  std::optional<Stopwatch> stopwatch;
+  if (state.record_times) stopwatch.emplace();
   at_boundary([&] { run_on(*state.engine, inputs, outputs); });
-  if (!state.record_times) return;
-  state.recorded_seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  if (!stopwatch) return;
+  state.recorded_seconds += stopwatch->lap();
   ++state.recorded_runs;
 }
 

@@ -17,6 +17,10 @@ std::shared_ptr<const Plan> Evaluator::plan_for(const Graph& graph) {
 }
 
 std::shared_ptr<const Plan> Evaluator::compile(const Graph& graph) {
+  // Threads that made their first plans side by side would each pack a copy of the weights.
+  const ForkDelay delay;
+  std::unique_lock first(first_plan_mutex_);
+  if (plans_made_ > 0) first.unlock();
   std::shared_ptr<const Plan> plan = backend_->compile(graph);
   ++plans_made_;
   return plan;

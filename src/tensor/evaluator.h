@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -13,9 +14,10 @@ namespace tercel {
 /// Computes lazy tensors on one backend, and plans each structure of graph once. Thread-safe.
 class Evaluator {
  public:
+  /// The sizes are as for `PlanCache`.
   explicit Evaluator(std::shared_ptr<const Backend> backend,
-                     int64_t cache_bytes = default_cache_bytes)
-      : backend_(std::move(backend)), plans_(cache_bytes) {}
+                     int64_t cache_bytes = default_cache_bytes, int64_t weight_bytes = 0)
+      : backend_(std::move(backend)), plans_(cache_bytes, weight_bytes) {}
 
   /// New arrays with the values of `tensors`, whose inputs must all hold their elements.
   std::vector<Array> evaluate(std::span<const Tensor> tensors);
@@ -30,6 +32,7 @@ class Evaluator {
  private:
   std::shared_ptr<const Backend> backend_;
   PlanCache<Plan> plans_;
+  std::mutex first_plan_mutex_;
   std::atomic<int64_t> plans_made_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <list>
 #include <memory>
@@ -28,7 +29,12 @@ class PlanCache {
     bool reused;
   };
 
-  explicit PlanCache(int64_t most_bytes = default_cache_bytes) : most_bytes_(most_bytes) {}
+  /// A footprint includes the weights that the plan was first to pack. So that the plans of a large
+  /// model need not pack them in turns, there is more room in proportion to its `weight_bytes`.
+  /// Each plan counts for a share of that room, lest small ones come to fill it.
+  explicit PlanCache(int64_t most_bytes = default_cache_bytes, int64_t weight_bytes = 0)
+      : most_bytes_(most_bytes + room_per_weight_byte * weight_bytes),
+        least_bytes_each_(room_per_weight_byte * weight_bytes / shares + sizeof(Entry)) {}
 
   /// The plan under `key`, from `make()` if there is none. Threads that want the same key wait for
   /// one of them to make it; those that want another do not. Finding a plan allocates nothing.
@@ -38,7 +44,7 @@ class PlanCache {
     if (auto plan = find_or_claim(key)) return {std::move(plan), true};
     try {
       const std::shared_ptr<const Value> plan = make();
-      insert({key, plan, plan->footprint() + bookkeeping_bytes});
+      insert({key, plan, std::max(plan->footprint(), least_bytes_each_)});
       return {plan, false};
     } catch (...) {
       give_up_claim(key);
@@ -47,7 +53,9 @@ class PlanCache {
   }
 
  private:
-  static constexpr int64_t bookkeeping_bytes = 256;
+  // A plain form of each weight, and a Winograd form, which is four times as large.
+  static constexpr int64_t room_per_weight_byte = 5;
+  static constexpr int64_t shares = 256;
 
   struct Entry {
     Fingerprint key;
@@ -102,6 +110,7 @@ class PlanCache {
   }
 
   const int64_t most_bytes_;
+  const int64_t least_bytes_each_;
   std::mutex mutex_;
   std::condition_variable claim_ended_;
   /// A key without an entry is claimed: some thread is making its plan.

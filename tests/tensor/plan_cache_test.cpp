@@ -1,5 +1,6 @@
 #include "tensor/plan_cache.h"
 
+#include <algorithm>
 #include <atomic>
 #include <latch>
 #include <thread>
@@ -22,7 +23,7 @@ Cache::Result use(Cache& cache, int key, int64_t bytes = megabyte) {
 }
 
 TEST(PlanCache, StaysWithinItsBytes) {
-  Cache cache(10 * megabyte + megabyte / 2);
+  Cache cache(10 * megabyte);
   std::vector<std::weak_ptr<const FakePlan>> plans;
   for (int key = 0; key < 100; ++key) {
     plans.emplace_back(use(cache, key).plan);
@@ -59,6 +60,14 @@ TEST(PlanCache, KeepsTheNewestAndMakesItBeforeDroppingAny) {
   });
   EXPECT_TRUE(old.expired());
   EXPECT_TRUE(use(cache, 1).reused);
+}
+
+TEST(PlanCache, RoomForWeightsHoldsLargePlansButNotEverMoreSmallOnes) {
+  Cache cache(megabyte, 1000 * megabyte);
+  for (int key = 0; key < 3; ++key) use(cache, key, 1000 * megabyte);
+  for (int key = 0; key < 3; ++key) EXPECT_TRUE(use(cache, key).reused);
+  for (int key = 3; key < 1000; ++key) use(cache, key, 1);
+  EXPECT_FALSE(use(cache, 3).reused);
 }
 
 TEST(PlanCache, ForgetsAFailure) {
