@@ -30,7 +30,9 @@ double element(const ModelOrSession& runnable, int64_t index = 1) {
 
 class Files : public testing::Test {
  protected:
-  Model load_file(const Bytes& contents) const { return load(folder.write("model.onnx", contents)); }
+  Model load_file(const Bytes& contents) const {
+    return load(folder.write("model.onnx", contents));
+  }
 
   ScratchFolder folder;
 };
@@ -89,7 +91,8 @@ TEST_F(Files, OverwritingALargeModelNeverChangesItsResults) {
 }
 
 TEST_F(Files, BooleansThatStayInTheFileAreNormalised) {
-  const Bytes flags = initializer("w", boolean, {4 * large}, bytes_field(9, Bytes(4 * large, '\7')));
+  const Bytes flags =
+      initializer("w", boolean, {4 * large}, bytes_field(9, Bytes(4 * large, '\7')));
   const Session session = load_file(look_up(flags)).prepare();
   EXPECT_EQ(*session.run({{"i", integer_list({1})}})[0].second.data(), std::byte{1});
 }

@@ -11,8 +11,8 @@ namespace {
 Bytes small_model() {
   const Bytes pads = attribute("pads", 7, packed_field(8, {1, 1, 1, 1}));
   const Bytes kernel = attribute("kernel_shape", 7, packed_field(8, {2, 2}));
-  return model(input("x", float32, {"batch", "1", "3", "3"}) +
-               weight("w", {2, 1, 1, 1}, {1, -1}) + input("w", float32, {"2", "1", "1", "1"}) +
+  return model(input("x", float32, {"batch", "1", "3", "3"}) + weight("w", {2, 1, 1, 1}, {1, -1}) +
+               input("w", float32, {"2", "1", "1", "1"}) +
                initializer("s", int64, {2}, packed_field(7, {2, -1})) +
                initializer("i", int64, {1}, packed_field(7, {1})) +
                node("Conv", {"x", "w"}, {"a"}, pads) + node("MaxPool", {"a"}, {"b"}, kernel) +

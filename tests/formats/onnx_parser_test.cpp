@@ -27,7 +27,8 @@ TEST(OnnxParser, ReadsEveryFormOfElements) {
 }
 
 TEST(OnnxParser, TakesAnyNonzeroByteAsTrue) {
-  for (const Bytes& data : {bytes_field(9, raw<uint8_t>({0, 2, 255})), packed_field(5, {0, 2, 256})}) {
+  for (const Bytes& data :
+       {bytes_field(9, raw<uint8_t>({0, 2, 255})), packed_field(5, {0, 2, 256})}) {
     const Model model = load_graph(initializer("w", boolean, {3}, data) + output("w"));
     const Array flags = model.prepare().run({})[0].second;
     EXPECT_EQ(Bytes(reinterpret_cast<char*>(flags.data()), 3), raw<uint8_t>({0, 1, 1}));
@@ -104,7 +105,8 @@ TEST(OnnxParser, ListsAllMissingOperatorsAtOnce) {
   EXPECT_REFUSAL(
       unsupported,
       R"(uses 2 operators that Tercel lacks: vendor.Bar (1 node, "b"), vendor.Foo (2 nodes, first "/foo"))",
-      load_graph(input("text", string, {}) + node("Foo", {}, {"a"}, vendor + bytes_field(3, "/foo")) +
+      load_graph(input("text", string, {}) +
+                 node("Foo", {}, {"a"}, vendor + bytes_field(3, "/foo")) +
                  node("Bar", {"a"}, {"b"}, vendor + body) + output("b")));
 }
 
@@ -119,7 +121,8 @@ TEST(OnnxParser, LimitsTheNestingOfSubgraphs) {
 TEST(OnnxParser, TakesALongChainInReverseOrder) {
   constexpr int length = 20'000;
   Bytes graph = input("0", float32, {"1"}) + output(std::to_string(length));
-  for (int i = length; i > 0; --i) graph += node("Neg", {std::to_string(i - 1)}, {std::to_string(i)});
+  for (int i = length; i > 0; --i)
+    graph += node("Neg", {std::to_string(i - 1)}, {std::to_string(i)});
   EXPECT_EQ(first_output(load_graph(graph), {{"0", float_list({3})}}), Doubles{3});
 }
 

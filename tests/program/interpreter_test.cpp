@@ -15,9 +15,8 @@ constexpr Operator add{"Add", +[](const Call& call) { return call.input(0) + cal
 constexpr Operator negate{"Negate", +[](const Call& call) { return -call.input(0); }};
 constexpr Operator row{"Row", +[](const Call& call) { return expand_dims(call.input(0), 0); }};
 constexpr Operator largest{"Largest", +[](const Call& call) { return max(call.input(0), {0}); }};
-constexpr Operator scale{"Scale", +[](const Call& call) {
-                           return call.input(0) * call.attribute<float>("factor");
-                         }};
+constexpr Operator scale{
+    "Scale", +[](const Call& call) { return call.input(0) * call.attribute<float>("factor"); }};
 /// The first so many elements. It holds a tensor from before its read, as operators do.
 constexpr Operator head{"Head", +[](const Call& call) {
                           const Tensor flat = reshape(call.input(0), {-1});

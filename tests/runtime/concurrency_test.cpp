@@ -33,7 +33,8 @@ TEST(Concurrency, ThreadsShareOneSessionAndPlanEachShapeOnce) {
   for (int value = 0; value < thread_count; ++value) {
     threads[value] = std::jthread([&, value] {
       start.arrive_and_wait();
-      for (int run = 0; run < 100; ++run) EXPECT_TRUE(runs_right(session, 1 + run / 4 % 5 * 9, value));
+      for (int run = 0; run < 100; ++run)
+        EXPECT_TRUE(runs_right(session, 1 + run / 4 % 5 * 9, value));
     });
   }
   threads.clear();

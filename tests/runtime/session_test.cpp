@@ -100,7 +100,8 @@ TEST(Session, PlansAheadWhenGivenShapes) {
     EXPECT_EQ(first_output(session, inputs), (Doubles{4, 6}));
     EXPECT_EQ(session.stats().plans_made, 1);
   }
-  EXPECT_REFUSAL(bad_input, R"("b" has the open shape [n])", adder().prepare({.shapes = {{"a", {2}}}}));
+  EXPECT_REFUSAL(bad_input, R"("b" has the open shape [n])",
+                 adder().prepare({.shapes = {{"a", {2}}}}));
   EXPECT_REFUSAL(bad_input, R"(no input "c")", adder().prepare({.shapes = {{"c", {2}}}}));
 }
 
@@ -159,7 +160,8 @@ TEST(Session, RunsAModelMadeByHand) {
     EXPECT_EQ(outputs[1].first, "same");
   }
   EXPECT_REFUSAL(bad_input, "not among the inputs", Model({}, {{"y", y}}));
-  EXPECT_REFUSAL(bad_input, R"(two outputs are named "y")", Model({{"x", x}}, {{"y", y}, {"y", x}}));
+  EXPECT_REFUSAL(bad_input, R"(two outputs are named "y")",
+                 Model({{"x", x}}, {{"y", y}, {"y", x}}));
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ Bytes head_of_x() {
 }
 
 TEST(Signatures, ASmallInputThatSteersJoinsTheSignature) {
-  const Session session = load_graph(head_of_x() + input("end", int64, {"1"})).prepare({.batch = 3});
+  const Session session =
+      load_graph(head_of_x() + input("end", int64, {"1"})).prepare({.batch = 3});
   const Array end = integer_list({0});  // changed in place, which a plan must notice
   float next = 0;
   for (const int64_t count : {1, 1, 1, 2, 2, 2, 3, 1, 2, 3}) {

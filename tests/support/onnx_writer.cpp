@@ -31,7 +31,8 @@ Bytes bytes_field(uint32_t number, const Bytes& value) {
 }
 
 Bytes packed_field(uint32_t number, const std::vector<int64_t>& values) {
-  return written([&](auto writer) { writer.add_packed_int64(number, values.begin(), values.end()); });
+  return written(
+      [&](auto writer) { writer.add_packed_int64(number, values.begin(), values.end()); });
 }
 
 Bytes initializer(const std::string& name, int type, const Shape& shape, const Bytes& data) {
@@ -59,7 +60,8 @@ Bytes output(const std::string& name, int type) {
   return bytes_field(12, bytes_field(1, name) + declared);
 }
 
-Bytes node(const std::string& op_type, const Names& inputs, const Names& outputs, const Bytes& more) {
+Bytes node(const std::string& op_type, const Names& inputs, const Names& outputs,
+           const Bytes& more) {
   Bytes fields;
   for (const std::string& name : inputs) fields += bytes_field(1, name);
   for (const std::string& name : outputs) fields += bytes_field(2, name);
