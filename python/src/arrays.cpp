@@ -54,7 +54,7 @@ bool holds(nb::handle array, DType dtype) {
   return number == reinterpret_cast<PyArray_Descr*>(to_python(dtype).ptr())->type_num;
 }
 
-std::string dtype_label(nb::handle array) { return nb::str(array.attr("dtype")).c_str(); }
+std::string dtype_label(nb::handle array) { return nb::str(nb::getattr(array, "dtype")).c_str(); }
 
 Shape shape_of(nb::handle array) {
   const npy_intp* extents = PyArray_DIMS(as_numpy(array));

@@ -4,7 +4,7 @@ namespace tercel::python {
 
 void refuse_type(nb::handle value, std::string_view what, std::string_view expected) {
   refuse("{} must be {}, not {}", what, expected,
-         value.is_none() ? "None" : nb::inst_name(value).c_str());
+         value.is_none() ? "None" : Py_TYPE(value.ptr())->tp_name);
 }
 
 nb::object checked(PyObject* result) {

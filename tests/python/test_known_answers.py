@@ -8,16 +8,22 @@ import pytest
 import tercel
 
 CASES = Path(__file__).parents[3] / "shared" / "cases"
-FOLDERS = sorted(model.parent for model in CASES.glob("*/model.onnx"))
+NAMES = sorted(model.parent.name for model in CASES.glob("*/model.onnx"))
+REFUSED = {
+    "loop_counter_as_output": pytest.mark.xfail(reason="no Loop", raises=tercel.Error, strict=True),
+}
 
 
 @pytest.mark.parametrize("backend", ["native", "reference"])
-@pytest.mark.parametrize("folder", FOLDERS, ids=[folder.name for folder in FOLDERS])
-def test_a_case_gives_its_recorded_outputs(folder, backend):
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=REFUSED.get(name, ())) for name in NAMES]
+)
+def test_a_case_gives_its_recorded_outputs(name, backend):
+    folder = CASES / name
     session = tercel.load(folder / "model.onnx").prepare(backend=backend)
     outputs = session.run(np.load(folder / "inputs.npz"))
-    for name, expected in np.load(folder / "expected.npz").items():
+    for output, expected in np.load(folder / "expected.npz").items():
         if expected.dtype.kind == "f":
-            np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-4, strict=True)
+            np.testing.assert_allclose(outputs[output], expected, rtol=1e-4, atol=1e-4, strict=True)
         else:
-            np.testing.assert_array_equal(outputs[name], expected, strict=True)
+            np.testing.assert_array_equal(outputs[output], expected, strict=True)

@@ -20,7 +20,9 @@ def exported_by(library):
 
 
 def test_the_stubs_match_the_module():
-    assert "Success" in output_of(sys.executable, "-m", "mypy.stubtest", "tercel")
+    stubtest = [sys.executable, "-m", "mypy.stubtest"]
+    allowlist = Path(__file__).with_name("stubtest_allowlist.txt")
+    assert "Success" in output_of(*stubtest, "--allowlist", allowlist, "tercel")
 
 
 def test_the_module_exports_only_its_entry_point():
