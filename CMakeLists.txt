@@ -27,7 +27,10 @@ if(TERCEL_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+include(cmake/install.cmake)
+
 if(TERCEL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/install)
 endif()

@@ -1,0 +1,2 @@
+# The public headers expose no dependency, so there is nothing else to find.
+include(${CMAKE_CURRENT_LIST_DIR}/tercel-targets.cmake)
