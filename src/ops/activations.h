@@ -10,7 +10,9 @@ inline Tensor hard_sigmoid(const Tensor& x, double slope, double offset) {
   return clip(x * slope + offset, 0, 1);
 }
 
-inline Tensor elu(const Tensor& x, double alpha) { return where(less(x, 0), alpha * expm1(x), x); }
+inline Tensor elu(const Tensor& x, double alpha) {
+  return where(less(x, 0), alpha * (exp(x) - 1), x);
+}
 
 inline Tensor thresholded_relu(const Tensor& x, double threshold) {
   return where(less_equal(x, threshold), 0, x);

@@ -131,9 +131,9 @@ Tensor resize(const Tensor& x, std::span<const ResizedAxis> axes, const ResizeOp
 
   // The last axis goes first: gathering along it costs most, so it should see the least data.
   std::vector<AxisResizer> resizers;
-  for (auto target = axes.rbegin(); target != axes.rend(); ++target) {
-    const AxisResizer resizer(x.extent(target->axis), *target, options);
-    if (!resizer.changes_nothing()) resizers.push_back(resizer);
+  for (const ResizedAxis& target : axes) {
+    const AxisResizer resizer(x.extent(target.axis), target, options);
+    if (!resizer.changes_nothing()) resizers.insert(resizers.begin(), resizer);
   }
   const bool blends = options.interpolation != Interpolation::nearest && !resizers.empty();
   Tensor y = blends ? widened(x) : x;

@@ -23,7 +23,7 @@ struct Wrapping<T> {
 /// `x` in a type whose arithmetic cannot overflow.
 template <class T>
 auto wrapping(T x) {
-  return static_cast<typename Wrapping<T>::Type>(x);
+  return static_cast<Wrapping<T>::Type>(x);
 }
 
 template <class T>

@@ -73,6 +73,11 @@ TEST(ReferenceElementwise, ActivationsHaveTheirTabulatedValues) {
   EXPECT_EQ(values(sigmoid(floats({2}, {-infinity, infinity}))), (Values{0, 1}));
 }
 
+TEST(ReferenceElementwise, KeepsPrecisionNearZero) {
+  EXPECT_EQ(values(expm1(scalar(DType::f64, 1e-30))), Values{1e-30});
+  EXPECT_EQ(values(log1p(scalar(DType::f64, 1e-30))), Values{1e-30});
+}
+
 TEST(ReferenceElementwise, CastsSaturateFloatsAndWrapIntegers) {
   EXPECT_EQ(values(cast(floats({4}, {-1.9, 300, -300, nan}), DType::i8)),
             (Values{-1, 127, -128, 0}));

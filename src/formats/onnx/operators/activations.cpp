@@ -35,7 +35,7 @@ Tensor selu(const Call& call) {
 Tensor celu(const Call& call) {
   const Tensor& x = call.input(0);
   const float alpha = call.attribute("alpha", 1.0F);
-  return where(less(x, 0), alpha * expm1(x / alpha), x);
+  return where(less(x, 0), alpha * (exp(x / alpha) - 1), x);
 }
 
 Tensor gaussian_unit(const Call& call) {

@@ -12,6 +12,11 @@ namespace {
 
 using BinaryBuilder = Tensor (*)(const Operand&, const Operand&);
 
+Tensor add(const Operand& a, const Operand& b) { return a + b; }
+Tensor subtract(const Operand& a, const Operand& b) { return a - b; }
+Tensor multiply(const Operand& a, const Operand& b) { return a * b; }
+Tensor divide(const Operand& a, const Operand& b) { return a / b; }
+
 /// Before opset 7, "axis" says where the second operand's axes start among the first's.
 Tensor second_operand(const Call& call) {
   const Tensor& a = call.input(0);
@@ -107,13 +112,13 @@ Family arithmetic_operators() {
       {"Tan", unary<tan>},
       {"Neg", unary<negative>},
       {"Reciprocal", reciprocal},
-      {"Add", binary<(operator+)>},
-      {"Sub", binary<(operator-)>},
-      {"Mul", binary<(operator*)>},
-      {"Div", binary<(operator/)>},
+      {"Add", binary<add>},
+      {"Sub", binary<subtract>},
+      {"Mul", binary<multiply>},
+      {"Div", binary<divide>},
       {"Mod", mod},
       {"Pow", power},
-      {"Sum", variadic<(operator+)>},
+      {"Sum", variadic<add>},
       {"Mean", average},
       {"Max", variadic<maximum>},
       {"Min", variadic<minimum>},

@@ -27,13 +27,14 @@ Tensor linear_parameter(const Call& call, int index) {
   if (!call.has_input(index)) return {};
   const Tensor& x = call.input(0);
   const int64_t axis = call.integer("axis", 1);
-  const int64_t block = call.integer("block_size", 0);
+  const int64_t block = std::min(call.integer("block_size", 0), x.size());
   Tensor values = call.input(index);
+  if (x.size() == 0) return scalar(values.dtype(), 1);
   if (block == 0 || values.size() == 1) {
     values = parameter(call, index, x, axis);
   } else {
     require(block > 0 && values.rank() == x.rank() &&
-                values.extent(axis) == (x.extent(axis) - 1) / block + 1,
+                values.extent(axis) == ceil_div(x.extent(axis), block),
             "{} values do not describe {} in blocks of {}", values.shape(), x.shape(), block);
     values =
         slice(ops::repeat(values, axis, std::min(block, x.extent(axis))), axis, 0, x.extent(axis));

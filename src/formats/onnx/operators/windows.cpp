@@ -98,7 +98,7 @@ Tensor transposed_convolution(const Call& call) {
       extents.push_back(whole - axis.pad_before - axis.pad_after);
     } else {
       extents.push_back(wanted.empty() ? scaled : wanted[wanted.size() - rank + i]);
-      const int64_t excess = whole - std::clamp<int64_t>(extents[i], 0, whole);
+      const int64_t excess = std::max<int64_t>(whole - element_count({extents[i]}), 0);
       axis.pad_before = ops::share_before(excess, odd_padding(mode));
     }
   }
