@@ -64,9 +64,9 @@ class Call {
   }
 
   template <class T>
-  T attribute(std::string_view name, T fallback) const {
+  T attribute(std::string_view name, const T& fallback) const {
     const T* found = find_attribute<T>(name);
-    return found != nullptr ? *found : std::move(fallback);
+    return found != nullptr ? *found : fallback;
   }
 
   int64_t integer(std::string_view name, int64_t fallback) const {
