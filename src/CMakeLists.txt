@@ -27,3 +27,6 @@ target_compile_definitions(tercel_backends PRIVATE
 file(GLOB simd_sources backends/cpu/simd/*.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS
   $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+set_property(SOURCE backends/cpu/simd/elementwise.cpp backends/cpu/simd/rows.cpp APPEND PROPERTY
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>
+  $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)

@@ -70,8 +70,8 @@ class Pool {
   bool try_run(int threads, int64_t tasks, TaskFunction function, const void* context) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     threads = start_workers(threads);
-    loop_ = {function, context, threads};
     for (int w = 0; w < threads; ++w) {
+      workers_[w].loop = {function, context, threads};
       workers_[w].tasks.assign(tasks * w / threads, tasks * (w + 1) / threads);
     }
     for (int w = 1; w < threads; ++w) {
@@ -90,15 +90,17 @@ class Pool {
  private:
   enum State : int { idle, asleep, invited, working };  // NOLINT(*-enum-size): a futex is an int
 
-  struct alignas(2 * cache_line_bytes) Worker {  // processors fetch lines in pairs
-    std::atomic<State> state = idle;
-    Stretch tasks;
-  };
-
   struct Loop {
     TaskFunction function;
     const void* context;
     int threads;
+  };
+
+  // All that a worker needs to start comes over in one line. Processors fetch lines in pairs.
+  struct alignas(2 * cache_line_bytes) Worker {
+    std::atomic<State> state = idle;
+    Stretch tasks;
+    Loop loop{};
   };
 
   /// Returns how many threads there are to use, which is fewer if the system grants no more.
@@ -128,7 +130,7 @@ class Pool {
   }
 
   void work(int index) {
-    const Loop loop = loop_;
+    const Loop loop = workers_[index].loop;
     for (int distance = 0; distance < loop.threads; ++distance) {
       Stretch& stretch = workers_[(index + distance) % loop.threads].tasks;
       while (const std::optional<int64_t> task = stretch.take(distance == 0)) {
@@ -143,14 +145,17 @@ class Pool {
 
   // A worker that has not turned up yet is not waited for: its tasks are done already.
   static void dismiss(Worker& worker) {
-    if (State expected = invited; worker.state.compare_exchange_strong(expected, idle)) return;
+    if (State seen = worker.state.load(std::memory_order_relaxed);
+        seen == invited && worker.state.compare_exchange_strong(seen, idle)) {
+      return;
+    }
     const auto finished = [&] { return worker.state.load(std::memory_order_acquire) != working; };
     while (!spin_until(finished, spin_before_sleep)) {
     }
   }
 
   std::array<Worker, max_threads> workers_;  // the first is the caller
-  Loop loop_{};
+
   alignas(2 * cache_line_bytes) std::atomic<bool> busy_ = false;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
@@ -174,6 +179,37 @@ void run_on_pool(int threads, int64_t tasks, TaskFunction function, const void* 
   const bool countable = tasks <= std::numeric_limits<uint32_t>::max();
   if (countable && process_pool().try_run(used, tasks, function, context)) return;
   for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+}
+
+void run_in_phases(int parts, int64_t phases, TaskFunction function, const void* context) {
+  struct alignas(2 * cache_line_bytes) Counter {
+    std::atomic<int64_t> phases = 0;
+  };
+  std::array<Counter, max_phase_parts> begun;
+  std::array<Counter, max_phase_parts> ended;
+  const auto attempt = [&](int64_t phase, int part) {
+    int64_t expected = phase;
+    if (!begun[part].phases.compare_exchange_strong(expected, phase + 1)) return false;
+    function(context, phase, part);
+    ended[part].phases.store(phase + 1, std::memory_order_release);
+    return true;
+  };
+  // The pool may run these tasks one after another, so each must be able to finish all by itself.
+  parallel_for(parts, parts, [&](int64_t own, int) {
+    std::array<bool, max_phase_parts> adopted{};
+    adopted[own] = true;
+    for (int64_t phase = 0; phase < phases; ++phase) {
+      for (int part = 0; part < parts; ++part) {
+        if (adopted[part]) adopted[part] = attempt(phase, part) || part == own;
+      }
+      for (int part = 0; part < parts; ++part) {
+        const auto is_done = [&] {
+          return ended[part].phases.load(std::memory_order_acquire) > phase;
+        };
+        while (!spin_until(is_done, {})) adopted[part] = attempt(phase, part) || part == own;
+      }
+    }
+  });
 }
 
 }  // namespace tercel::detail

@@ -23,16 +23,18 @@ struct Place {
   int64_t offset = 0;  ///< In bytes.
 };
 
-/// Working memory with a part for each worker.
+/// A place in the working memory that each worker has to itself. All kernels use the same, so it
+/// stays in that worker's cache.
 struct Scratch {
-  Place place;
-  int64_t stride = 0;
+  int64_t offset = 0;
 };
 
 /// The memory of one run.
 struct Frame {
   std::span<const Home> homes;
   std::byte* arena;
+  std::byte* scratch_memory;
+  int64_t scratch_stride;
   std::span<const Array> inputs;
   std::span<const Array> outputs;
 
@@ -49,7 +51,7 @@ struct Frame {
 
   template <class T = float>
   T* at(const Scratch& scratch, int worker) const {
-    return at<T>({scratch.place.buffer, scratch.place.offset + worker * scratch.stride});
+    return reinterpret_cast<T*>(scratch_memory + worker * scratch_stride + scratch.offset);
   }
 };
 

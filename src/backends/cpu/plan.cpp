@@ -26,8 +26,10 @@ void ArenaPool::give_back(Block block) {
 
 void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
                   std::span<double> kernel_seconds) const {
-  ArenaPool::Block arena = arenas_->lease(parts_.report.arena_bytes);
-  const Frame frame{parts_.homes, arena.memory.get(), inputs, outputs};
+  ArenaPool::Block arena = arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
+  std::byte* memory = arena.memory.get();
+  const Frame frame{
+      parts_.homes, memory + parts_.scratch_bytes, memory, parts_.scratch_stride, inputs, outputs};
   if (kernel_seconds.empty()) {
     for (const Kernel& kernel : parts_.kernels) kernel(frame);
   } else {

@@ -35,6 +35,8 @@ class CpuPlan final : public Plan {
     std::vector<Home> homes;
     std::vector<std::shared_ptr<const void>> constants;
     PlanReport report;
+    int64_t scratch_stride = 0;
+    int64_t scratch_bytes = 0;       ///< Of all workers.
     int64_t new_constant_bytes = 0;  ///< Those that no earlier plan had made.
   };
 

@@ -142,6 +142,9 @@ CpuPlan::Parts PlanBuilder::finish() && {
     if (in_arena(buffer)) buffer.home.position = (planned++)->offset;
     parts.homes.push_back(buffer.home);
   }
+  // A page apart, or one core's prefetcher would run into the next one's memory.
+  parts.scratch_stride = scratch_bytes_ + (scratch_workers_ > 1 ? 4096 : 0);
+  parts.scratch_bytes = parts.scratch_stride * scratch_workers_;
   parts.kernels = std::move(kernels_);
   parts.report = std::move(report_);
   return parts;
@@ -159,12 +162,13 @@ Place Step::use(const View& view, bool writes) {
   return {view.buffer, view.layout.offset * element_bytes};
 }
 
-Scratch Step::scratch(int64_t bytes, int workers) {
-  // Whole pairs of lines, so that no two workers share one, nor the pair that a core fetches.
-  const int64_t stride = round_up(bytes, 2 * cache_line_bytes) + 2 * cache_line_bytes;
-  const int buffer = builder_.add_buffer({.bytes = stride * workers});
-  uses_.push_back({buffer, true});
-  return {{buffer, 0}, stride};
+Scratch Step::scratch_bytes(int64_t bytes, int workers) {
+  // Whole pairs of lines, since that is how a core fetches them.
+  const Scratch place{scratch_bytes_};
+  scratch_bytes_ += round_up(bytes, 2 * cache_line_bytes);
+  builder_.scratch_bytes_ = std::max(builder_.scratch_bytes_, scratch_bytes_);
+  builder_.scratch_workers_ = std::max(builder_.scratch_workers_, workers);
+  return place;
 }
 
 void Step::emit(std::string_view name, int64_t flops, Kernel kernel) {

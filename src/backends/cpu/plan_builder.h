@@ -84,6 +84,8 @@ class PlanBuilder {
   std::vector<Kernel> kernels_;
   PlanReport report_;
   std::string detail_;
+  int64_t scratch_bytes_ = 0;  // of each worker
+  int scratch_workers_ = 0;
 };
 
 /// One kernel in the making. A kernel can address only what it has declared here, and that is how
@@ -94,12 +96,17 @@ class Step {
 
   Place read(const View& view) { return use(view, false); }
   Place write(const View& view) { return use(view, true); }
-  Scratch scratch(int64_t bytes, int workers);
+  /// Room for `count` values, for each of `workers`.
+  template <class T = float>
+  Scratch scratch(int64_t count, int workers) {
+    return scratch_bytes(count * int64_t{sizeof(T)}, workers);
+  }
 
   void emit(std::string_view name, int64_t flops, Kernel kernel);
 
  private:
   Place use(const View& view, bool writes);
+  Scratch scratch_bytes(int64_t bytes, int workers);
 
   struct Use {
     int buffer;
@@ -108,6 +115,7 @@ class Step {
 
   PlanBuilder& builder_;
   std::vector<Use> uses_;
+  int64_t scratch_bytes_ = 0;
   int64_t bytes_ = 0;
 };
 

@@ -60,11 +60,8 @@ class Attention {
     }
     tasks_ = head_count * parts_;
     score_stride_ = round_up(keys_, 16);
-    packed_ = step.scratch(
-        packs_ ? (key_panels_.size() + value_panels_.size()) * int64_t{sizeof(float)} : 0,
-        workers_);
-    scores_ = step.scratch(
-        std::min(queries_, block_queries) * score_stride_ * int64_t{sizeof(float)}, workers_);
+    packed_ = step.scratch(packs_ ? (key_panels_.size() + value_panels_.size()) : 0, workers_);
+    scores_ = step.scratch(std::min(queries_, block_queries) * score_stride_, workers_);
   }
 
   void operator()(const Frame& frame) const {

@@ -50,9 +50,9 @@ class Depthwise {
 
     cut_tasks(builder.threads(), x);
     const int64_t patch_rows = rows_for(ceil_div(output_.geometry().height, bands_));
-    patch_ = step.scratch(patch_rows * patch_row_stride_ * int64_t{sizeof(float)}, workers_);
+    patch_ = step.scratch(patch_rows * patch_row_stride_, workers_);
     const int64_t offsets = output_.geometry().width + (feeder_ ? 2 * patch_rows * used_width_ : 0);
-    offsets_ = step.scratch(offsets * int64_t{sizeof(int64_t)}, workers_);
+    offsets_ = step.scratch<int64_t>(offsets, workers_);
   }
 
   void operator()(const Frame& frame) const {
@@ -138,7 +138,10 @@ class Depthwise {
         const RowSet row{output.data + offset, pixel_offsets, output.width, channels};
         routines_->depthwise({patch.at((y - band.first) * window_[0].stride, 0), patch.row_stride,
                               frame.at(weights_) + panels_.offset(panel), window_.data(), row,
-                              finish.from(channel, output_.offset(image) + offset)});
+                              finish.from(channel, output_.offset(image) + offset),
+                              y + 1 < band.last
+                                  ? output.row_stride
+                                  : channels - (band.size() - 1) * output.row_stride});
         activate(finish, row);
       }
     }

@@ -232,7 +232,7 @@ void lower_elementwise(PlanBuilder& builder, const Group& group) {
   const Split split(builder.threads(),
                     element_count(chain.outer) * chain.blocks_down() * chain.blocks_across(),
                     20 + chain.block_rows * chain.block_columns * std::ssize(values) / 6);
-  chain.scratch = step.scratch(assign_blocks(chain, values), split.workers);
+  chain.scratch = step.scratch<std::byte>(assign_blocks(chain, values), split.workers);
   step.emit("elementwise", x.size() * std::ssize(group.nodes),
             [chain = std::move(chain), split](const Frame& frame) {
               split.run([&](Range blocks, int worker) { chain.run(frame, blocks, worker); });

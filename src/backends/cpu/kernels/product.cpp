@@ -41,7 +41,7 @@ class BlockedProduct {
     panels_ = Panels(depth, product.columns, *routines_);
     cut_depth(product.runs);
     cut_tasks(builder.threads());
-    offsets_ = step.scratch(2 * most_rows_ * int64_t{sizeof(int64_t)}, workers_);
+    offsets_ = step.scratch<int64_t>(2 * most_rows_, workers_);
   }
 
   void operator()(const Frame& frame) const {
@@ -85,11 +85,12 @@ class BlockedProduct {
         std::clamp<int64_t>(a_block_floats / (tile_rows * blocks_[0].depth), 1, TUNE("MT", 40));
     row_blocks_ = ceil_div(tiles, most_tiles);
 
-    // Threads divide whichever operand is larger, and each reads all of the other.
-    columns_first_ = panels_.columns * TUNE("CF", 100) > rows_ * 100 && panels_.count >= threads;
-    if (!columns_first_) {
-      const int64_t cuts = std::max(row_blocks_, std::min(wanted, ceil_div(tiles, 4)));
-      row_blocks_ = std::min(tiles, wanted > 1 ? round_up(cuts, threads) : cuts);
+    // A thread that keeps its rows from layer to layer finds them in its own cache, and has the
+    // time to fetch all the weights if it has a few tiles of them.
+    columns_first_ = tiles < TUNE("CF", 2) * threads && panels_.count >= threads;
+    if (!columns_first_ && wanted > 1) {
+      const int64_t cuts = std::max(row_blocks_, ceil_div(wanted, panels_.count));
+      row_blocks_ = std::min(tiles, round_up(cuts, threads));
     }
     panel_blocks_ = ceil_div(wanted, row_blocks_);
     if (columns_first_ && wanted > 1) panel_blocks_ = round_up(panel_blocks_, threads);
@@ -154,10 +155,10 @@ class BlockedProduct {
             panel + 1 < task.panels.last ? weights(b, panel + 1, block)
             : is_last                    ? after_task
                                          : weights(b, task.panels.first, *(&block + 1));
-        routines_->multiply({a, a_offsets,
-                             std::span(runs_).subspan(block.first_run, block.run_count),
-                             weights(b, panel, block).data(), results, block.first_row > 0,
-                             is_last ? finish.from(column, column) : Finish(), upcoming});
+        routines_->multiply(
+            {a, a_offsets, std::span(runs_).subspan(block.first_run, block.run_count),
+             weights(b, panel, block).data(), results, block.first_row > 0,
+             is_last ? finish.from(column, column) : Finish(), upcoming, TUNE("PC", 1) != 0});
         if (is_last) activate(finish, results);
       }
     }

@@ -36,12 +36,14 @@ class Recurrent {
                                             weights.layout.offset}),
                               1));
     states_ = step.write(builder.result(x, {0, 1, 2}));
-    gates_ = step.scratch(batch_ * gate_count_ * width_ * int64_t{sizeof(float)}, 1);
-    masked_ = step.scratch(batch_ * width_ * int64_t{sizeof(float)}, 1);
+    gates_ =
+        step.write(builder.temporary(DType::f32, Layout::row_major({batch_, gate_count_, width_})));
+    masked_ = step.write(builder.temporary(DType::f32, Layout::row_major({batch_, width_})));
 
     const int64_t cycles = std::max<int64_t>(batch_, 2) * gate_count_ * panels_.size() / 16;
-    workers_ = static_cast<int>(std::min<int64_t>(
-        {builder.threads(), task_count(builder.threads(), cycles), panels_.count}));
+    workers_ = static_cast<int>(
+        std::min<int64_t>({builder.threads(), task_count(builder.threads(), cycles), panels_.count,
+                           max_phase_parts}));
     for (int64_t row = 0; row < batch_; ++row) {
       state_rows_.push_back(row * width_);
       gate_rows_.push_back(row * gate_count_ * width_);
@@ -53,19 +55,28 @@ class Recurrent {
     float* states = frame.at(states_);
     float* cells = states + steps_ * state_size;
     if (gate_count_ == 4) std::copy_n(frame.at(extra_), state_size, cells);
-    for (int64_t index = 0; index < steps_; ++index) {
+    // Where the reset gate comes first, the last product needs that gate of every unit.
+    const int64_t phases_per_step = reset_first_ ? 2 : 1;
+    parallel_phases(workers_, steps_ * phases_per_step, [&](int64_t phase, int part) {
+      const int64_t index = phase / phases_per_step;
+      const Range panels = part_of(panels_.count, workers_, part);
       const Moment now{frame.at(weights_),
                        frame.at(projected_) + index * gate_count_ * state_size,
                        index == 0 ? frame.at(initial_) : states + (index - 1) * state_size,
-                       frame.at(gates_, 0),
+                       frame.at(gates_),
                        states + index * state_size,
                        index % 2 == 1};
+      // The other threads' units are asked for all at once, rather than one miss after another.
+      for (int64_t i = 0; workers_ > 1 && i < state_size; i += 16)
+        __builtin_prefetch(now.before + i);
       if (gate_count_ == 4) {
-        in_parallel([&](Range panels) { advance_lstm(now, panels, cells); });
-      } else {
-        advance_gru(now, frame.at(extra_), frame.at(masked_, 0));
+        advance_lstm(now, panels, cells);
+        return;
       }
-    }
+      if (phase % phases_per_step == 0) open_gru_gates(now, panels, frame.at(masked_));
+      if (phase % phases_per_step == phases_per_step - 1)
+        advance_gru(now, panels, frame.at(extra_), frame.at(masked_));
+    });
   }
 
  private:
@@ -78,12 +89,6 @@ class Recurrent {
     /// Going back and forth meets first the weights that the cache has kept from the last step.
     bool backward;
   };
-
-  template <class Body>
-  void in_parallel(const Body& body) const {
-    parallel_for(workers_, workers_,
-                 [&](int64_t task, int) { body(part_of(panels_.count, workers_, task)); });
-  }
 
   Range units_of(Range panels) const {
     return {panels_.first_column(panels.first),
@@ -108,7 +113,9 @@ class Recurrent {
            now.weights + gate * panels_.size() + panels_.offset(panel),
            {now.gates + offset, gate_rows_.data(), batch_, panels_.columns_in(panel)},
            false,
-           finish.from(unit, offset)});
+           finish.from(unit, offset),
+           {},
+           true});
     }
   }
 
@@ -122,38 +129,32 @@ class Recurrent {
     }
   }
 
-  void advance_gru(const Moment& now, const float* bias, float* masked) const {
-    const auto open_gates = [&](Range panels) {
-      multiply(now, now.before, {0, 2}, panels, {.residual = now.projected});
-      const Range units = units_of(panels);
-      for (const int64_t gate : {0, 1}) {
-        routines_->activation(UnaryFunction::sigmoid)(
-            {now.gates + gate * width_ + units.first, gate_rows_.data(), batch_, units.size()}, 0);
-      }
-      for (int64_t row = 0; reset_first_ && row < batch_; ++row) {
-        const float* reset = now.gates + gate_rows_[row] + width_;
-        const int64_t state = state_rows_[row];
-        std::transform(reset + units.first, reset + units.last, now.before + state + units.first,
-                       masked + state + units.first, std::multiplies());
-      }
-    };
-    const auto blend = [&](Range panels) {
-      multiply(now, reset_first_ ? masked : now.before, {2, 3}, panels, {.bias = bias});
-      const Range units = units_of(panels);
-      for (int64_t row = 0; row < batch_; ++row) {
-        const int64_t first = gate_rows_[row] + units.first;
-        const int64_t state = state_rows_[row] + units.first;
-        const float* gates = now.gates + first;
-        routines_->gru_cell(gates, reset_first_ ? nullptr : gates + width_,
-                            now.projected + first + 2 * width_, gates + 2 * width_,
-                            now.before + state, now.after + state, units.size());
-      }
-    };
-    if (reset_first_) in_parallel(open_gates);  // the product needs every unit's reset gate
-    in_parallel([&](Range panels) {
-      if (!reset_first_) open_gates(panels);
-      blend(panels);
-    });
+  void open_gru_gates(const Moment& now, Range panels, float* masked) const {
+    multiply(now, now.before, {0, 2}, panels, {.residual = now.projected});
+    const Range units = units_of(panels);
+    for (const int64_t gate : {0, 1}) {
+      routines_->activation(UnaryFunction::sigmoid)(
+          {now.gates + gate * width_ + units.first, gate_rows_.data(), batch_, units.size()}, 0);
+    }
+    for (int64_t row = 0; reset_first_ && row < batch_; ++row) {
+      const float* reset = now.gates + gate_rows_[row] + width_;
+      const int64_t state = state_rows_[row];
+      std::transform(reset + units.first, reset + units.last, now.before + state + units.first,
+                     masked + state + units.first, std::multiplies());
+    }
+  }
+
+  void advance_gru(const Moment& now, Range panels, const float* bias, const float* masked) const {
+    multiply(now, reset_first_ ? masked : now.before, {2, 3}, panels, {.bias = bias});
+    const Range units = units_of(panels);
+    for (int64_t row = 0; row < batch_; ++row) {
+      const int64_t first = gate_rows_[row] + units.first;
+      const int64_t state = state_rows_[row] + units.first;
+      const float* gates = now.gates + first;
+      routines_->gru_cell(gates, reset_first_ ? nullptr : gates + width_,
+                          now.projected + first + 2 * width_, gates + 2 * width_,
+                          now.before + state, now.after + state, units.size());
+    }
   }
 
   const Routines* routines_;
@@ -168,8 +169,8 @@ class Recurrent {
   Place extra_;  // an LSTM's first cell state, or a GRU's candidate bias
   Place weights_;
   Place states_;
-  Scratch gates_;
-  Scratch masked_;  // the state times the reset gate
+  Place gates_;
+  Place masked_;  // the state times the reset gate
   int workers_ = 1;
   std::vector<int64_t> state_rows_;
   std::vector<int64_t> gate_rows_;

@@ -56,7 +56,7 @@ class Winograd {
     depth_block_ = ceil_div(channels_, ceil_div(channels_, TUNE("WK", 128)));
     const auto planes = [&](int count, int64_t floats) {
       const int64_t stride = plane_stride_for(floats);
-      return Planes{step.scratch(count * stride * int64_t{sizeof(float)}, workers_), stride};
+      return Planes{step.scratch(count * stride, workers_), stride};
     };
     inputs_ = planes(plane_count, most_tiles * padded_channels_);
     sums_ = planes(plane_count, most_tiles * panels_.full_width);

@@ -52,6 +52,15 @@ void transpose(const float* from, float* to, const MatrixCopy& copy) {
 }
 #endif
 
+/// Three planes into pixels, which is how a picture becomes channels-last.
+void interleave_three(const float* from, float* to, const MatrixCopy& copy) {
+  for (int64_t next = 0; next < copy.rows; next += lanes) {
+    const int64_t r = std::min(next, copy.rows - lanes);
+    const auto plane = [&](int index) { return load(from + index * copy.from_column + r); };
+    hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, to + 3 * r);
+  }
+}
+
 void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
   if (to_column == 1 && columns >= 4 && from_column == 1) {
@@ -65,6 +74,8 @@ void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
     }
   } else if (to_column == 1 && columns >= 4 && from_row == 1 && rows >= 4) {
     transpose(from, to, copy);
+  } else if (to_column == 1 && columns == 3 && to_row == 3 && from_row == 1 && rows >= lanes) {
+    interleave_three(from, to, copy);
   } else {
     copy_one_by_one(from, to, copy);
   }

@@ -57,24 +57,53 @@ HWY_INLINE Vector apply(Vector x, const Settings& settings) {
   if constexpr (F == cos) return within(x, -1e4, 1e4, [&] { return hn::Cos(tag, x); }, cosf);
 }
 
+// These functions are long chains of dependent steps, too long for the processor to overlap by
+// itself. The compiler weaves this many together.
+constexpr int weave = 4;
+
+/// All are loaded before any is stored, so the same address may come twice.
+template <UnaryFunction F, class From, class To>
+HWY_INLINE void map_woven(const From& from, const To& to, int64_t count, const Settings& settings) {
+  Vector values[weave];
+  TERCEL_UNROLL for (int i = 0; i < weave; ++i) values[i] = load(from(i), count);
+  TERCEL_UNROLL for (Vector& value : values) value = apply<F>(value, settings);
+  TERCEL_UNROLL for (int i = 0; i < weave; ++i) store(values[i], to(i), count);
+}
+
 template <UnaryFunction F>
-HWY_INLINE void map_row(const float* in, float* out, int64_t length, const Settings& settings) {
-  for_each_vector(length, [&](int64_t i, int64_t n) __attribute__((always_inline)) {
-    store(apply<F>(load(in + i, n), settings), out + i, n);
-  });
+HWY_NOINLINE void map_row(const float* in, float* out, int64_t length, float alpha, float beta) {
+  const Settings settings{splat(alpha), splat(beta)};
+  for (; length >= weave * lanes;
+       length -= weave * lanes, in += weave * lanes, out += weave * lanes) {
+    map_woven<F>([&](int i) { return in + i * lanes; }, [&](int i) { return out + i * lanes; },
+                 lanes, settings);
+  }
+  for (int64_t i = 0; i < length; i += lanes) {
+    store(apply<F>(load(in + i, length - i), settings), out + i, length - i);
+  }
 }
 
 template <UnaryFunction F>
 void unary_loop(const ElementRun& run) {
   map_row<F>(static_cast<const float*>(run.operands[0]), static_cast<float*>(run.result), run.count,
-             {splat(static_cast<float>(run.alpha)), splat(static_cast<float>(run.beta))});
+             static_cast<float>(run.alpha), static_cast<float>(run.beta));
 }
 
 template <UnaryFunction F>
 void activate(const RowSet& set, float alpha) {
   const auto [base, offsets, rows, columns] = set;
-  for (int64_t r = 0; r < rows; ++r) {
-    map_row<F>(base + offsets[r], base + offsets[r], columns, {splat(alpha), splat(0)});
+  const int64_t woven_rows =
+      columns % lanes == 0 && columns < weave * lanes && rows >= weave ? rows : 0;
+  for (int64_t r = 0; r < woven_rows; r += weave) {
+    for (int64_t column = 0; column < columns; column += lanes) {
+      const auto at = [&](int i) {
+        return set.base + set.offsets[std::min(r + i, woven_rows - 1)] + column;
+      };
+      map_woven<F>(at, at, lanes, {splat(alpha), splat(0)});
+    }
+  }
+  for (int64_t r = woven_rows; r < rows; ++r) {
+    map_row<F>(base + offsets[r], base + offsets[r], columns, alpha, 0);
   }
 }
 

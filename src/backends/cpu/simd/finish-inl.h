@@ -12,6 +12,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
 
+/// Asks for the lines that a row of results will need, which are often in another core's cache.
+template <int Vectors>
+HWY_INLINE void prefetch_results(const float* base, const Finish& finish, int64_t offset) {
+  TERCEL_UNROLL for (int64_t i = 0; i < Vectors * lanes; i += floats_per_line) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    asm("prefetchw %0" : : "m"(base[offset + i]));
+#else
+    __builtin_prefetch(base + offset + i, 1);
+#endif
+    if (finish.residual != nullptr) __builtin_prefetch(finish.residual + offset + i);
+  }
+}
+
 /// Applies `finish` to a tile of sums, and stores it. Row `r` goes to `offsets[r]` from `base`, for
 /// `rows` rows. Only the last vector of a row may be partial.
 template <int Rows, int Vectors>

@@ -11,7 +11,6 @@ namespace tercel::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int unroll = 4;
-constexpr int64_t floats_per_line = 16;
 
 /// Walks over the upcoming weights at a pace that ends with the product.
 struct Prefetcher {
@@ -24,18 +23,19 @@ struct Prefetcher {
   }
 };
 
-/// Per turn of the unrolled loop. A lone short tile must fetch as fast as it reads; tall tiles come
-/// in numbers, and share the work.
-constexpr int fetches_per_turn(int rows, int vectors) {
-  const int64_t lines = unroll * vectors * lanes / floats_per_line;
-  return static_cast<int>(std::max<int64_t>(1, rows <= 3 ? lines : lines / 2));
+/// Per turn of the unrolled loop: half of what it reads, since tiles come in numbers.
+constexpr int fetches_per_turn(int vectors) {
+  return static_cast<int>(std::max<int64_t>(1, unroll * vectors * lanes / floats_per_line / 2));
 }
 
 template <int Rows, int Vectors>
 HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetcher) {
   // Two multipliers with a latency of up to five need ten independent sums. Small tiles get them
   // by dealing the depth out to several chains.
-  constexpr int chains = Rows * Vectors <= 3 ? 4 : Rows * Vectors <= 6 ? 2 : 1;
+  constexpr int chains = std::clamp((panel_vectors == 4 ? 24 : 12) / (Rows * Vectors), 1,
+                                    Rows <= 3             ? 4
+                                    : Rows * Vectors <= 6 ? 2
+                                                          : 1);
   Vector sums[chains][Rows][Vectors];
   const float* a[Rows];
   TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -45,7 +45,13 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
     }
   }
 
-  constexpr int fetches = fetches_per_turn(Rows, Vectors);
+  const int64_t* offsets = p.c.offsets + row;
+  if (p.c_is_cold) {
+    TERCEL_UNROLL for (int r = 0; r < Rows; ++r)
+        prefetch_results<Vectors>(p.c.base, p.finish, offsets[r]);
+  }
+
+  constexpr int fetches = fetches_per_turn(Vectors);
   const float* b = p.b;
   const auto advance = [&](int chain, int64_t k) __attribute__((always_inline)) {
     Vector weights[Vectors];
@@ -54,11 +60,24 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
     TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
       const Vector input = splat(a[r][k]);
       TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
-        sums[chain][r][v] = hn::MulAdd(input, weights[v], sums[chain][r][v]);
+        accumulate(sums[chain][r][v], input, weights[v]);
       }
     }
   };
   for (const Run& run : p.runs) {
+    if constexpr (chains > 1 && Rows <= 3) {
+      // So few rows are bound by memory, which delivers more to several streams than to one.
+      const int64_t part = run.length / chains;
+      const float* start = b;
+      for (int64_t k = 0; k < part; ++k) {
+        TERCEL_UNROLL for (int chain = 0; chain < chains; ++chain) {
+          b = start + (chain * part + k) * Vectors * lanes;
+          advance(chain, run.offset + chain * part + k);
+        }
+      }
+      for (int64_t k = chains * part; k < run.length; ++k) advance(0, run.offset + k);
+      continue;
+    }
     const int64_t end = run.offset + run.length;
     int64_t k = run.offset;
     for (; k + unroll <= end; k += unroll) {
@@ -68,7 +87,6 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
     for (; k < end; ++k) advance(0, k);
   }
 
-  const int64_t* offsets = p.c.offsets + row;
   TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
     const int r = i / Vectors;
     const int v = i % Vectors;
@@ -114,7 +132,7 @@ void multiply(const PanelProduct& p) {
   if (!p.upcoming.empty()) {
     int64_t turns = 0;
     for (const Run& run : p.runs) turns += run.length / unroll;
-    const int64_t fetches = std::max<int64_t>(1, turns * tiles * fetches_per_turn(height, vectors));
+    const int64_t fetches = std::max<int64_t>(1, turns * tiles * fetches_per_turn(vectors));
     const int64_t step = (std::ssize(p.upcoming) * int64_t{sizeof(float)} + fetches - 1) / fetches;
     prefetcher = {reinterpret_cast<const char*>(p.upcoming.data()), std::min<int64_t>(step, 64)};
   }

@@ -73,6 +73,8 @@ struct PanelProduct {
   Finish finish;
   /// Weights that are needed soon, to be fetched a little at a time.
   std::span<const float> upcoming;
+  /// Whether C is unlikely to be in the cache.
+  bool c_is_cold = false;
 };
 
 /// A two-axis copy of 4-byte elements.
@@ -94,6 +96,7 @@ struct DepthwiseRow {
   const WindowAxis* window;  ///< Down, then across.
   RowSet output;             ///< A row of the set for each pixel.
   Finish finish;
+  int64_t next_row;  ///< From this output row to the one that the next call will write.
 };
 
 /// A channels-last image.

@@ -45,12 +45,23 @@ inline constexpr int64_t lanes = hn::MaxLanes(tag);
 inline constexpr bool is_x86_vector = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
 inline constexpr int panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t panel_width = panel_vectors * lanes;
+inline constexpr int64_t floats_per_line = 16;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vector splat(float value) { return hn::Set(tag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(tag, from); }
 HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, tag, to); }
 HWY_INLINE float sum_of(Vector v) { return hn::GetLane(hn::SumOfLanes(tag, v)); }
+
+/// sum += a * b, in the register that holds the sum. Of x86's three forms of the instruction, GCC
+/// likes those that overwrite a factor, and shuffles a full tile's sums around until they spill.
+HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
 
 /// The first `count` lanes, with zeros after. Reads no further.
 HWY_INLINE Vector load(const float* from, int64_t count) {

@@ -22,7 +22,7 @@ HWY_INLINE void add_taps(const float* input, const float* weights, int64_t weigh
     const Vector pixel = load(input + x * panel_width);
     TERCEL_UNROLL for (int t = x % Stride; t < Size; t += Stride) {
       const int out = (x - t) / Stride;
-      if (x >= t && out < depthwise_tile) sums[out][0] = hn::MulAdd(pixel, taps[t], sums[out][0]);
+      if (x >= t && out < depthwise_tile) accumulate(sums[out][0], pixel, taps[t]);
     }
   }
 }
@@ -50,6 +50,11 @@ void depthwise_with(const DepthwiseRow& row) {
       TERCEL_UNROLL for (auto& sum : sums) sum[0] = splat(0);
       const float* input = row.input + x * across.stride * panel_width + channel;
       const float* weights = row.weights + channel;
+      if (channel % floats_per_line == 0) {
+        for (int64_t i = x; i < std::min(x + depthwise_tile, width); ++i) {
+          prefetch_results<1>(base + channel, finish, offsets[i] + row.next_row);
+        }
+      }
       for (int64_t t = 0; t < down.size; ++t) {
         AddTaps(input, weights, weight_stride, across, sums);
         input += down.dilation * row.input_row_stride;
