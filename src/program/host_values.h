@@ -10,6 +10,8 @@ namespace tercel {
 
 /// Works out, on the reference evaluator, the values that steer one trace: constant expressions,
 /// and small computations on small inputs. No node is computed twice.
+///
+/// Only what is read is computed, which is faster than folding each small result as it is made.
 class HostValues {
  public:
   /// None if `x` is more than that, and so is work for a device.

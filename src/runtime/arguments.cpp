@@ -124,31 +124,4 @@ std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOp
   return arrange_inputs(model, inputs);
 }
 
-void check_no_overlap(std::span<const Array> inputs, std::span<const Array> outputs) {
-  struct Stretch {
-    uintptr_t begin;
-    uintptr_t end;
-    bool written;
-  };
-  thread_local std::vector<Stretch> reused;
-  std::vector<Stretch>& stretches = reused;
-  stretches.clear();
-  const auto add = [&](const Array& array, bool written) {
-    const auto begin = reinterpret_cast<uintptr_t>(array.data());
-    if (array.size() > 0) stretches.push_back({begin, begin + array.byte_size(), written});
-  };
-  for (const Array& input : inputs) add(input, false);
-  for (const Array& output : outputs) add(output, true);
-  std::ranges::sort(stretches, {}, &Stretch::begin);
-
-  uintptr_t end_of_any = 0;
-  uintptr_t end_of_written = 0;
-  for (const auto& [begin, end, written] : stretches) {
-    require(begin >= (written ? end_of_any : end_of_written),
-            "an output's array overlaps an input's or another output's");
-    end_of_any = std::max(end_of_any, end);
-    if (written) end_of_written = end;
-  }
-}
-
 }  // namespace tercel

@@ -23,7 +23,4 @@ std::string axis_conflict(const Program& program, std::span<const Array> inputs)
 /// The inputs that `options.batch` and `options.shapes` describe. They have no elements.
 std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options);
 
-/// Checks that no output shares memory with an input or with another output.
-void check_no_overlap(std::span<const Array> inputs, std::span<const Array> outputs);
-
 }  // namespace tercel

@@ -7,6 +7,7 @@
 #include "core/stopwatch.h"
 #include "runtime/arguments.h"
 #include "runtime/inspection.h"
+#include "runtime/overlap.h"
 #include "runtime/session_state.h"
 
 namespace tercel {
@@ -37,7 +38,8 @@ void run_on(Engine& engine, std::span<const Array> inputs, std::span<Array> outp
   require(outputs.size() == declared.size(), "there is room for {} outputs, but the model has {}",
           outputs.size(), declared.size());
   const std::shared_ptr<const Specialization> specialization = engine.planner.specialize(inputs);
-  if (std::ranges::any_of(outputs, &Array::has_value)) check_no_overlap(inputs, outputs);
+  require(!any_output_overlaps(inputs, outputs),
+          "an output's array overlaps an input's or another output's");
   if (!specialization->plan) return interpret(engine, inputs, outputs);
 
   for (size_t i = 0; i < outputs.size(); ++i) {

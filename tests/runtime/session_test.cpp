@@ -77,6 +77,26 @@ TEST(Session, ChecksTheCallersOutputArrays) {
   EXPECT_REFUSAL(bad_input, "room for 0 outputs", run_into({}));
 }
 
+TEST(Session, FindsOverlapAmongManyOutputs) {
+  const Tensor x = placeholder(DType::f32, {2});
+  const Array memory = Array::zeros(DType::f32, {100});
+  const auto pair_at = [&](int64_t i) {
+    return Array::borrow(DType::f32, {2}, memory.data() + 4 * i);
+  };
+  NamedTensors results;
+  std::vector<Array> outputs;
+  for (int i = 0; i < 20; ++i) {
+    results.emplace_back(std::to_string(i), x + i);
+    outputs.push_back(pair_at(40 - 2 * i));
+  }
+  const Session session = Model({{"x", x}}, results).prepare();
+  session.run(std::vector{pair_at(0)}, outputs);
+  EXPECT_EQ(outputs[19].to_doubles(), (Doubles{19, 19}));
+  EXPECT_REFUSAL(bad_input, "overlaps", session.run(std::vector{pair_at(41)}, outputs));
+  outputs[0] = pair_at(39);
+  EXPECT_REFUSAL(bad_input, "overlaps", session.run(std::vector{pair_at(0)}, outputs));
+}
+
 TEST(Session, ASteadyRunAllocatesNothing) {
   const Session session = affine().prepare({.record_times = true});
   const std::vector<Array> plain{float_list({1, 2})};
