@@ -20,37 +20,38 @@ CLI::Validator at_least(T least) {
 }
 
 void add_session_flags(CLI::App& command, SessionOptions& options) {
-  CLI::App& group = *command.add_option_group("Device");
-  group.add_option("--device", options.device, "One that `tercel devices` lists (default: cpu)")
+  command.option_defaults()->group("Device");
+  command.add_option("--device", options.device, "One that `tercel devices` lists (default: cpu)")
       ->type_name("D");
-  group.add_option("--threads", options.threads, "Default: one for each usable processor")
+  command.add_option("--threads", options.threads, "Default: one for each usable processor")
       ->type_name("N")
       ->check(at_least(1));
-  group.add_option("--precision", options.precision, "native (the default), or bf16 to allow less")
+  command
+      .add_option("--precision", options.precision, "native (the default), or bf16 to allow less")
       ->type_name("P");
-  group.add_option("--backend", options.backend, "native (the default), or reference")
+  command.add_option("--backend", options.backend, "native (the default), or reference")
       ->type_name("B");
-  group.add_option("--disable-rule", options.disabled_rules, "Leave out a rewrite rule")
+  command.add_option("--disable-rule", options.disabled_rules, "Leave out a rewrite rule")
       ->type_name("RULE");
 }
 
 void add_picture_flags(CLI::App& command, PictureFlags& flags) {
-  CLI::App& group = *command.add_option_group(
-      "Pictures", "A picture is resized, cropped, and then becomes (pixel * scale - mean) / std");
-  group.add_option("--resize", flags.resize, "Shorter side, or HxW (default: the input's size)")
+  command.option_defaults()->group(
+      "Pictures (resized, cropped, then (pixel * scale - mean) / std)");
+  command.add_option("--resize", flags.resize, "Shorter side, or HxW (default: the input's size)")
       ->type_name("SIZE");
-  group.add_option("--crop", flags.crop, "Keep a central square, or HxW")->type_name("SIZE");
-  group.add_option("--scale", flags.scale, "Default: 1/255 for a float input, otherwise 1")
+  command.add_option("--crop", flags.crop, "Keep a central square, or HxW")->type_name("SIZE");
+  command.add_option("--scale", flags.scale, "Default: 1/255 for a float input, otherwise 1")
       ->type_name("X");
-  group.add_option("--mean", flags.mean, "One value, or one a channel: 0.485,0.456,0.406")
+  command.add_option("--mean", flags.mean, "One value, or one a channel: 0.485,0.456,0.406")
       ->type_name("X")
       ->delimiter(',');
-  group.add_option("--std", flags.deviation, "Likewise: 0.229,0.224,0.225")
+  command.add_option("--std", flags.deviation, "Likewise: 0.229,0.224,0.225")
       ->type_name("X")
       ->delimiter(',');
-  group.add_flag("--bgr", flags.bgr, "Put blue first; --mean and --std follow that order");
-  group.add_option("--layout", flags.layout, "The input's axes (default: told from its shape)")
-      ->type_name("")
+  command.add_flag("--bgr", flags.bgr, "Put blue first; --mean and --std follow that order");
+  command.add_option("--layout", flags.layout, "The input's axes (default: told from its shape)")
+      ->type_name("L")
       ->transform(CLI::IsMember({"nchw", "nhwc", "chw", "hwc", "nhw", "hw"}, CLI::ignore_case));
 }
 
@@ -67,6 +68,7 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
       ->type_name("NAME=FILE");
   add_session_flags(command, flags.session);
   add_picture_flags(command, flags.inputs.picture);
+  command.option_defaults()->group("Options");
   return command;
 }
 

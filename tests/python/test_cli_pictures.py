@@ -33,13 +33,13 @@ def as_rgb(folder, contents, *flags):
 
 
 def assert_within(actual, expected, levels):
+    assert actual.shape == np.shape(expected)
     np.testing.assert_allclose(actual.astype(int), np.asarray(expected, int), rtol=0, atol=levels)
 
 
 def assert_resized(actual, expected):
-    """Pillow rounds after each axis, and weighs the outermost pixels differently."""
-    assert actual.shape == np.shape(expected)
-    assert_within(actual[1:-1, 1:-1], np.asarray(expected)[1:-1, 1:-1], 1)
+    """Pillow rounds to 8 bits after each axis."""
+    assert_within(actual, expected, 1)
 
 
 def png_chunk(kind, data):
@@ -137,7 +137,9 @@ def test_exif_orientation(tmp_path, orientation, form, byte_order):
     assert_within(as_rgb(tmp_path, contents), expected, JPEG_LEVELS)
 
 
-@pytest.mark.parametrize(("height", "width"), [(7, 9), (12, 20), (31, 17), (48, 80)])
+@pytest.mark.parametrize(
+    ("height", "width"), [(2, 2), (7, 9), (18, 30), (24, 33), (31, 17), (5, 90), (48, 80)]
+)
 def test_resizing_to_the_declared_size(tmp_path, height, width):
     actual = as_input(tmp_path, encoded(PICTURE), [height, width, 3], np.uint8)
     assert_resized(actual, PICTURE.resize((width, height), Image.Resampling.BILINEAR))
@@ -150,8 +152,8 @@ def test_resize_and_crop(tmp_path):
     assert_resized(as_rgb(tmp_path, contents, "--resize", "12x20"), half)
     assert_same(as_rgb(tmp_path, contents, "--crop", "10x20"), PIXELS[7:17, 10:30])
     centre = half[2:10, 6:14]
-    assert_within(as_rgb(tmp_path, contents, "--resize", "12", "--crop", "8"), centre, 1)
-    assert_within(as_input(tmp_path, contents, [8, 8, 3], np.uint8, "--resize", "12"), centre, 1)
+    assert_resized(as_rgb(tmp_path, contents, "--resize", "12", "--crop", "8"), centre)
+    assert_resized(as_input(tmp_path, contents, [8, 8, 3], np.uint8, "--resize", "12"), centre)
 
 
 DAMAGED = {

@@ -29,7 +29,7 @@ struct Picture {
 /// Reads a PNG or JPEG file, turned upright if it has an EXIF orientation.
 Picture read_picture(const std::filesystem::path& path, int channels);
 
-/// Bilinear, and averaging over all the pixels that it drops.
+/// Bilinear with antialiasing, as Pillow and torchvision prepare the pictures that models learn on.
 Picture resized(const Picture& picture, Size size);
 
 Picture centre_of(const Picture& picture, Size size);
