@@ -76,7 +76,7 @@ void expect_batch(const std::vector<Input>& inputs, int64_t batch) {
     if (!input.shape.empty() && input.shape[0] == batch) return;
     described.push_back(fmt::format("\"{}\" is {}", input.name, input.shape));
   }
-  fail(ErrorCode::bad_input, "--batch is {}, but no input's first axis is open: {}", batch,
+  fail(ErrorCode::bad_input, "--batch is {}, but no input has that first axis: {}", batch,
        listed(described));
 }
 

@@ -100,7 +100,7 @@ def test_a_wrong_guess_costs_only_the_plan(picky_model):
         (["--shape", "x=2x5"], "[2, 5]"),
         (["--shape", "x=2x4", "x=2x4"], "twice"),
         (["--shape", "x=1000000x1000000"], "4.00 GB"),
-        (["--batch", "8"], "no input's first axis is open"),
+        (["--batch", "8"], "no input has that first axis"),
     ],
 )
 def test_shapes_that_do_not_fit(tmp_path, subcommand, flags, cause):
