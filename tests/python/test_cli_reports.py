@@ -194,3 +194,14 @@ def test_made_up_integers_index_any_table(tmp_path):
     inputs, outputs = [value("ids", [100], np.int64)], [value("y", [100, 2])]
     model = save_model(tmp_path, [node], inputs, outputs, table=np.ones((1, 2), np.float32))
     assert printed_json("bench", model, *ONE_RUN)["inputs"][0]["made_up"]
+
+
+def test_a_shape_that_depends_on_values(tmp_path):
+    nodes = [
+        helper.make_node("Relu", ["x"], ["positive"]),
+        helper.make_node("NonZero", ["positive"], ["places"]),
+        helper.make_node("Add", ["places", "places"], ["y"]),
+    ]
+    model = save_model(tmp_path, nodes, [value("x", [9])], [value("y", [1, "n"], np.int64)])
+    profile = printed_json("bench", model, *ONE_RUN, "--profile")["profile"]
+    assert len(profile["kernels"]) == len(printed_json("inspect", model)["plan"]["kernels"]) > 0
