@@ -1,6 +1,7 @@
 #include "program/builder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/fail.h"
 
@@ -13,14 +14,14 @@ void find_lifetimes(Region& region, size_t slot_count) {
   for (const Slot slot : region.outputs) needed[slot] = true;
   const auto is_needed = [&](Slot slot) { return slot != left_out && needed[slot]; };
 
-  for (auto step = region.steps.rbegin(); step != region.steps.rend(); ++step) {
-    step->live = std::ranges::any_of(step->outputs, is_needed);
-    if (!step->live) continue;
-    for (const std::vector<Slot>* slots : {&step->outputs, &step->inputs}) {
+  for (Step& step : std::views::reverse(region.steps)) {
+    step.live = std::ranges::any_of(step.outputs, is_needed);
+    if (!step.live) continue;
+    for (const std::vector<Slot>* slots : {&step.outputs, &step.inputs}) {
       for (const Slot slot : *slots) {
         if (slot == left_out || needed[slot]) continue;
         needed[slot] = true;
-        step->last_uses.push_back(slot);
+        step.last_uses.push_back(slot);
       }
     }
   }

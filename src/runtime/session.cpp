@@ -40,7 +40,10 @@ void run_on(Engine& engine, std::span<const Array> inputs, std::span<Array> outp
   const std::shared_ptr<const Specialization> specialization = engine.planner.specialize(inputs);
   require(!any_output_overlaps(inputs, outputs),
           "an output's array overlaps an input's or another output's");
-  if (!specialization->plan) return interpret(engine, inputs, outputs);
+  if (!specialization->plan) {
+    interpret(engine, inputs, outputs);
+    return;
+  }
 
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Specialization::Form& form = specialization->outputs[i];

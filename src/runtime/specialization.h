@@ -48,7 +48,10 @@ struct Specialization {
   /// As `Plan::run`, with the inputs by position.
   void run(std::span<const Array> arrays, std::span<const Array> results,
            std::span<double> kernel_seconds = {}) const {
-    if (given.size() == arrays.size()) return plan->run(arrays, results, kernel_seconds);
+    if (given.size() == arrays.size()) {
+      plan->run(arrays, results, kernel_seconds);
+      return;
+    }
     thread_local std::vector<Array> gathered;
     gathered.clear();
     for (const size_t i : given) {

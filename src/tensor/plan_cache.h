@@ -102,7 +102,7 @@ class PlanCache {
     claim_ended_.notify_all();
   }
 
-  void move_to_end(typename Entries::iterator entry, bool proven) {
+  void move_to_end(Entries::iterator entry, bool proven) {
     Entries& destination = proven ? proven_ : on_trial_;
     destination.splice(destination.end(), entry->proven ? proven_ : on_trial_, entry);
     if (entry->proven != proven) proven_bytes_ += proven ? entry->bytes : -entry->bytes;

@@ -39,7 +39,7 @@ Bytes mutated(Bytes bytes, std::mt19937& random) {
 }
 
 bool is_utf8(const char* text) {
-  static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   auto* const previous = uselocale(utf8);
   const bool valid = std::mbstowcs(nullptr, text, 0) != static_cast<size_t>(-1);
   uselocale(previous);
