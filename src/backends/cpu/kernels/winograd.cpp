@@ -53,7 +53,7 @@ class Winograd {
       input_rows_.push_back(tile * padded_channels_);
       sum_rows_.push_back(tile * panels_.full_width);
     }
-    depth_block_ = ceil_div(channels_, ceil_div(channels_, TUNE("WK", 128)));
+    depth_block_ = ceil_div(channels_, ceil_div(channels_, TUNE("WK", 256)));
     const auto planes = [&](int count, int64_t floats) {
       const int64_t stride = plane_stride_for(floats);
       return Planes{step.scratch(count * stride, workers_), stride};
@@ -77,7 +77,7 @@ class Winograd {
   // A block of tiles transforms all its panels' weights, and a block of panels all its tiles'
   // inputs. The cut that repeats the least, on the thread with the most to do, wins.
   void cut_tasks(int threads) {
-    const int64_t fewest_blocks = ceil_div(tiles_, TUNE("WT", 64));
+    const int64_t fewest_blocks = ceil_div(tiles_, TUNE("WT", 48));
     int64_t least_cycles = std::numeric_limits<int64_t>::max();
     for (int64_t panel_blocks = 1; panel_blocks <= std::min<int64_t>(threads, panels_.count);
          ++panel_blocks) {

@@ -61,7 +61,7 @@ void interleave_three(const float* from, float* to, const MatrixCopy& copy) {
   }
 }
 
-void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
+HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
   if (to_column == 1 && columns >= 4 && from_column == 1) {
     for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {

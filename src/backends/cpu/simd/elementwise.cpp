@@ -90,7 +90,7 @@ void unary_loop(const ElementRun& run) {
 }
 
 template <UnaryFunction F>
-void activate(const RowSet& set, float alpha) {
+HWY_FLATTEN void activate(const RowSet& set, float alpha) {
   const auto [base, offsets, rows, columns] = set;
   const int64_t woven_rows =
       columns % lanes == 0 && columns < weave * lanes && rows >= weave ? rows : 0;
@@ -108,7 +108,7 @@ void activate(const RowSet& set, float alpha) {
 }
 
 template <BinaryFunction F>
-void binary_loop(const ElementRun& run) {
+HWY_FLATTEN void binary_loop(const ElementRun& run) {
   using enum BinaryFunction;
   const auto* left = static_cast<const float*>(run.operands[0]);
   const auto* right = static_cast<const float*>(run.operands[1]);
@@ -162,7 +162,8 @@ Activation activation(UnaryFunction function) {
   return activation_among<tanh, sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu>(function);
 }
 
-void lstm_cell(const float* gates, int64_t gate_stride, float* cell, float* hidden, int64_t count) {
+HWY_FLATTEN void lstm_cell(const float* gates, int64_t gate_stride, float* cell, float* hidden,
+                           int64_t count) {
   for_each_vector(count, [&](int64_t i, int64_t n) {
     const auto gate = [&](int index) { return load(gates + index * gate_stride + i, n); };
     const Vector kept = sigmoid(gate(2)) * load(cell + i, n);
@@ -172,8 +173,9 @@ void lstm_cell(const float* gates, int64_t gate_stride, float* cell, float* hidd
   });
 }
 
-void gru_cell(const float* update, const float* reset, const float* projected,
-              const float* recalled, const float* before, float* hidden, int64_t count) {
+HWY_FLATTEN void gru_cell(const float* update, const float* reset, const float* projected,
+                          const float* recalled, const float* before, float* hidden,
+                          int64_t count) {
   for_each_vector(count, [&](int64_t i, int64_t n) {
     const Vector memory =
         load(recalled + i, n) * (reset != nullptr ? load(reset + i, n) : splat(1));

@@ -140,8 +140,8 @@ void multiply(const PanelProduct& p) {
   if (tall < tiles) with_rows(height - 1)(p, int64_t{tall} * height, tiles - tall, prefetcher);
 }
 
-void dot_rows(const float* x, const float* rows, int64_t stride, int64_t count, int64_t length,
-              float* out) {
+HWY_FLATTEN void dot_rows(const float* x, const float* rows, int64_t stride, int64_t count,
+                          int64_t length, float* out) {
   for (int64_t r = 0; r < count; ++r, rows += stride) {
     Vector sum = splat(0);
     for_each_vector(length, [&](int64_t i, int64_t n) {

@@ -30,7 +30,7 @@ HWY_INLINE Vector combine(Vector a, Vector b) {
 
 /// Combines `term(index, count)` over [first, last), lane by lane, in four chains.
 template <ReduceFunction F, class Term>
-HWY_INLINE HWY_FLATTEN Vector fold(int64_t first, int64_t last, const Term& term) {
+HWY_INLINE Vector fold(int64_t first, int64_t last, const Term& term) {
   Vector chains[4];
   TERCEL_UNROLL for (Vector& chain : chains) chain = splat(identity<F>);
   int64_t i = first;
@@ -66,7 +66,7 @@ HWY_INLINE Vector peak(int64_t length, const Term& term) {
 }
 
 template <ReduceFunction F>
-float reduce_row_with(const float* row, int64_t length) {
+HWY_FLATTEN float reduce_row_with(const float* row, int64_t length) {
   const auto element = [&](int64_t i, int64_t n) { return load(row + i, n); };
   if constexpr (F == ReduceFunction::sum) return total(length, element);
   float partial[lanes];
@@ -129,7 +129,8 @@ void reduce_columns(ReduceFunction function, const ColumnReduction& task) {
   }
 }
 
-float exponentiate(const float* row, float scale, const float* mask, float* out, int64_t length) {
+HWY_FLATTEN float exponentiate(const float* row, float scale, const float* mask, float* out,
+                               int64_t length) {
   const Vector highest = peak(length, [&](int64_t i, int64_t n) {
     const Vector offset = mask != nullptr ? load(mask + i, n) : splat(0);
     const Vector logit = hn::MulAdd(load(row + i, n), splat(scale), offset);
@@ -143,12 +144,12 @@ float exponentiate(const float* row, float scale, const float* mask, float* out,
   });
 }
 
-void scale_row(const float* row, float factor, float* out, int64_t length) {
+HWY_FLATTEN void scale_row(const float* row, float factor, float* out, int64_t length) {
   for_each_vector(
       length, [&](int64_t i, int64_t n) { store(load(row + i, n) * splat(factor), out + i, n); });
 }
 
-void log_softmax(const float* row, float* out, int64_t length) {
+HWY_FLATTEN void log_softmax(const float* row, float* out, int64_t length) {
   const Vector highest = peak(length, [&](int64_t i, int64_t n) { return load(row + i, n); });
   const auto shifted = [&](int64_t i, int64_t n) { return load(row + i, n) - highest; };
   const Vector log_sum = splat(std::log(
@@ -157,27 +158,27 @@ void log_softmax(const float* row, float* out, int64_t length) {
                   [&](int64_t i, int64_t n) { store(shifted(i, n) - log_sum, out + i, n); });
 }
 
-void normalize(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
-               const Finish& finish) {
-  const auto count = static_cast<float>(length);
+HWY_FLATTEN void normalize(const float* row, float* out, int64_t length,
+                           const kind::Normalize& attributes, const Finish& finish) {
+  const float share = 1 / static_cast<float>(length);
   // The mean in two parts, so that it is exact even where it dwarfs the deviations.
   Vector coarse = splat(0);
-  Vector fine = splat(0);
-  const auto deviation = [&](int64_t i, int64_t n) { return load(row + i, n) - coarse - fine; };
+  const auto centered = [&](int64_t i, int64_t n) { return load(row + i, n) - coarse; };
+  float fine = 0;
   if (attributes.centered) {
-    coarse = splat(total(length, [&](int64_t i, int64_t n) { return load(row + i, n); }) / count);
-    fine = splat(total(length, deviation) / count);
+    coarse = splat(total(length, centered) * share);
+    fine = total(length, centered) * share;
   }
   const float squares = total(length, [&](int64_t i, int64_t n) {
-    const Vector d = deviation(i, n);
+    const Vector d = centered(i, n);
     return d * d;
   });
-  const Vector factor =
-      splat(1 / std::sqrt(squares / count + static_cast<float>(attributes.epsilon)));
+  const float variance = std::max(squares * share - fine * fine, 0.0F);
+  const Vector factor = splat(1 / std::sqrt(variance + static_cast<float>(attributes.epsilon)));
   const float* scale = finish.scale;
   const float* bias = finish.bias;
   for_each_vector(length, [&](int64_t i, int64_t n) {
-    Vector y = deviation(i, n) * factor;
+    Vector y = (centered(i, n) - splat(fine)) * factor;
     if (scale != nullptr) y *= load(scale + i, n);
     if (bias != nullptr) y += load(bias + i, n);
     store(y, out + i, n);

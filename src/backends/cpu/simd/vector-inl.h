@@ -136,9 +136,9 @@ HWY_INLINE Vector minimum(Vector a, Vector b) {
 }
 
 /// Calls `body(index, count)` over `length` elements, a vector at a time. The count is a constant
-/// for all but a last, partial vector.
+/// for all but a last, partial vector. Callers are flattened, so that both calls are inlined.
 template <class Body>
-HWY_INLINE HWY_FLATTEN void for_each_vector(int64_t length, const Body& body) {
+HWY_INLINE void for_each_vector(int64_t length, const Body& body) {
   int64_t index = 0;
   for (; index + lanes <= length; index += lanes) body(index, lanes);
   if (index < length) body(index, length - index);

@@ -91,7 +91,8 @@ HWY_INLINE void transform_tile(const TileSite<const float>& site, float* planes,
   });
 }
 
-void winograd_input(const TileSite<const float>& site, float* planes, int64_t plane_stride) {
+HWY_FLATTEN void winograd_input(const TileSite<const float>& site, float* planes,
+                                int64_t plane_stride) {
   constexpr int far = winograd_inputs - 1;
   if (site.image.contains(site.y, site.x) && site.image.contains(site.y + far, site.x + far)) {
     transform_tile<true>(site, planes, plane_stride);
@@ -101,8 +102,8 @@ void winograd_input(const TileSite<const float>& site, float* planes, int64_t pl
 }
 
 template <int PlaneRow>
-void transform_weight_row(const float* taps, int64_t tap_stride, int64_t count, float* planes,
-                          int64_t plane_stride) {
+HWY_FLATTEN void transform_weight_row(const float* taps, int64_t tap_stride, int64_t count,
+                                      float* planes, int64_t plane_stride) {
   for (int64_t i = 0; i < count; i += lanes) {
     const auto column = [&](int x) {
       const auto tap = [&](int y) { return load(taps + (3 * y + x) * tap_stride + i); };
@@ -137,8 +138,8 @@ HWY_INLINE void store_row(const Four& row, const TileSite<float>& site, int y, i
              site.channels - channel);
 }
 
-bool winograd_output(const float* planes, int64_t plane_stride, const TileSite<float>& where,
-                     const Finish& all_channels) {
+HWY_FLATTEN bool winograd_output(const float* planes, int64_t plane_stride,
+                                 const TileSite<float>& where, const Finish& all_channels) {
   const TileSite<float> site = where;
   const int64_t height = std::min<int64_t>(winograd_outputs, site.image.height - site.y);
   Vector check = splat(0);
