@@ -115,6 +115,8 @@ Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t count, int64_
 // Rearrangement
 
 Tensor concat(std::span<const Tensor> parts, int64_t axis);
+/// The converse of `slice`: `x` with `stretch` in place of its positions from `start` on.
+Tensor update(const Tensor& x, const Tensor& stretch, int64_t axis, int64_t start);
 /// Surrounds `x` with `value`. A negative amount crops.
 Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Operand& value);
 /// Replaces `axis` with the axes of `indices` (int32 or int64). Negative indices count from the

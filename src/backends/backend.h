@@ -20,8 +20,10 @@ class Plan {
   virtual ~Plan() = default;
 
   /// The arrays have the types and shapes of the graph's inputs and outputs, and no output overlaps
-  /// another array. Unless `kernel_seconds` is empty, it receives the time of each kernel in
-  /// `report()`.
+  /// another array, with one exception. An output that is an `Update` of an input may be that very
+  /// array, if nothing else reads the positions that it replaces.
+  ///
+  /// Unless `kernel_seconds` is empty, it receives the time of each kernel in `report()`.
   virtual void run(std::span<const Array> inputs, std::span<const Array> outputs,
                    std::span<double> kernel_seconds) const = 0;
 

@@ -112,6 +112,14 @@ struct Concat {
   auto fields() const { return std::tie(axis); }
 };
 
+/// (x, stretch). Gives `x` with the stretch in place of its positions from `start` on.
+struct Update {
+  static constexpr std::string_view name = "update";
+  int axis;
+  int64_t start;
+  auto fields() const { return std::tie(axis, start); }
+};
+
 /// (x, value without axes). No amount is negative; what comes after follows from the shape.
 struct Pad {
   static constexpr std::string_view name = "pad";
@@ -221,8 +229,9 @@ struct Gru {
   auto fields() const { return std::tie(reset_after_product); }
 };
 
-using Any = std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Reshape, Transpose,
-                         Broadcast, Slice, Concat, Pad, Gather, Scatter, ArgSort, CumulativeSum,
-                         Reduce, MatMul, Conv, Pool, Softmax, Normalize, Attention, Lstm, Gru>;
+using Any =
+    std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Reshape, Transpose, Broadcast,
+                 Slice, Concat, Update, Pad, Gather, Scatter, ArgSort, CumulativeSum, Reduce,
+                 MatMul, Conv, Pool, Softmax, Normalize, Attention, Lstm, Gru>;
 
 }  // namespace tercel::kind

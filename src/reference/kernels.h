@@ -19,6 +19,7 @@ void run(const kind::Transpose& kind, Operands in, const Array& out);
 void run(const kind::Broadcast& kind, Operands in, const Array& out);
 void run(const kind::Slice& kind, Operands in, const Array& out);
 void run(const kind::Concat& kind, Operands in, const Array& out);
+void run(const kind::Update& kind, Operands in, const Array& out);
 void run(const kind::Pad& kind, Operands in, const Array& out);
 void run(const kind::Gather& kind, Operands in, const Array& out);
 

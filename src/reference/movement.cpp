@@ -88,6 +88,13 @@ void run(const kind::Concat& kind, Operands in, const Array& out) {
   }
 }
 
+void run(const kind::Update& kind, Operands in, const Array& out) {
+  run(kind::Reshape{}, in, out);
+  View to(out);
+  to.advance(kind.axis, kind.start);
+  copy(in[1].shape(), View(in[1]), to);
+}
+
 void run(const kind::Pad& kind, Operands in, const Array& out) {
   run(kind::Broadcast{}, in.subspan(1), out.reshaped({out.size()}));
   View to(out);

@@ -137,6 +137,12 @@ std::vector<Case> movement_cases() {
       return {concat(parts, 1), concat(Tensors{parts[0], parts[0]}, 0),
               concat(Tensors{parts[1], parts[1]}, 2)};
     });
+    add("update", [](Source& s, DType type) -> Tensors {
+      const Tensor x = s.input({3, 45, 77}, type);
+      const Tensor rows = swap_axes(s.input({4, 3, 77}, type), 0, 1);
+      return {update(x, rows, 1, 41), slice(update(x, rows, 1, 0), 1, 2, 9),
+              update(swap_axes(x, 0, 2), s.input({77, 45, 1}, type), -1, 1)};
+    });
     add("pad", [](Source& s, DType type) -> Tensors {
       const Tensor x = s.input({3, 45, 77}, type);
       return {pad(x, {0, 2, 1}, {1, 0, 5}, 3), pad(swap_axes(x, 0, 2), {-1, 1, 0}, {2, -3, 1}, 0)};

@@ -44,6 +44,7 @@ Lowering lowering_for(const Tensor& x) {
   }
   if (is_elementwise(x)) return lower_elementwise;
   if (is<kind::Concat>(x)) return lower_concat;
+  if (is<kind::Update>(x)) return lower_update;
   if (is<kind::Pad>(x)) return lower_pad;
   if (is<kind::Gather>(x)) return lower_gather;
   if (x.dtype() != DType::f32) return lower_on_reference;

@@ -44,6 +44,17 @@ Tensor concat(std::span<const Tensor> parts, int64_t axis) {
   return make_node(kind::Concat{along}, std::move(filled), first.dtype(), shape);
 }
 
+Tensor update(const Tensor& x, const Tensor& stretch, int64_t axis, int64_t start) {
+  const int along = resolve_axis(axis, x.rank());
+  const int64_t count = stretch.rank() == x.rank() ? stretch.extent(along) : 0;
+  require(stretch.dtype() == x.dtype() && stretch.shape() == spliced(x.shape(), along, {count}) &&
+              start >= 0 && start <= x.extent(along) - count,
+          "{} {} does not fit into {} {} at position {} of axis {}", stretch.dtype(),
+          stretch.shape(), x.dtype(), x.shape(), start, axis);
+  if (stretch.size() == 0) return x;
+  return make_node(kind::Update{along, start}, {x, stretch}, x.dtype(), x.shape());
+}
+
 Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Operand& value) {
   require(before.size() == x.rank() && after.size() == x.rank(),
           "padding {} and {} does not fit the axes of {}", before, after, x.shape());

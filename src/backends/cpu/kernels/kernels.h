@@ -12,6 +12,7 @@ void lower_on_reference(PlanBuilder& builder, const Group& group);
 
 void lower_elementwise(PlanBuilder& builder, const Group& group);
 void lower_concat(PlanBuilder& builder, const Group& group);
+void lower_update(PlanBuilder& builder, const Group& group);
 void lower_pad(PlanBuilder& builder, const Group& group);
 void lower_gather(PlanBuilder& builder, const Group& group);
 
