@@ -22,6 +22,7 @@ include(cmake/exports.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
 add_subdirectory(src/cli)
+add_subdirectory(benchmarks)
 
 if(TERCEL_BUILD_PYTHON)
   add_subdirectory(python)

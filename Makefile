@@ -6,12 +6,16 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PICTURE ?= examples/digits/seven.png
+WORKLOADS ?= $(BUILD)/workloads
+THREADS ?= 2
+BENCH_FLAGS ?=
 
 venv := $(CURDIR)/.venv
 sudo := $(if $(filter 0,$(shell id -u)),,sudo)
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS)
 pytest = PYTHONPATH=$(abspath $(BUILD))/python PATH="$(abspath $(BUILD))/bin:$$PATH" .venv/bin/pytest
+python = PYTHONPATH=$(abspath $(BUILD))/python .venv/bin/python
 
 wanted_packages = $(shell grep -v '^\#' requirements/debian.txt)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
@@ -20,7 +24,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained bench lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -41,6 +45,20 @@ test: all
 
 test-pretrained: all .venv/pretrained.installed
 	$(pytest) -m pretrained
+
+bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
+	$(compile) --target tercel_python tercel_ceilings
+	$(python) -m benchmarks.measure $(WORKLOADS) --threads $(THREADS) $(BENCH_FLAGS) \
+	  --ceilings $(BUILD)/bin/tercel-ceilings --output $(BUILD)/bench.json
+	$(python) -m benchmarks.report $(BUILD)/bench.json --chart $(BUILD)/bench.svg > $(BUILD)/bench.md
+	@cat $(BUILD)/bench.md
+	$(python) -m benchmarks.steadiness $(BUILD)/workloads/llama_step --threads $(THREADS)
+
+# The folder gets its name last, so that an interrupted export is not taken for a whole one.
+$(BUILD)/workloads: $(wildcard benchmarks/models/*.py) | .venv/test.installed .venv/bench.installed
+	rm -rf $@ $@.partial
+	$(python) -m benchmarks.models $@.partial
+	mv $@.partial $@
 
 # The largest files go to clang-tidy first, so that no core is left to finish one alone.
 lint: configure .venv/lint.installed

@@ -1,0 +1,8 @@
+add_executable(tercel_ceilings EXCLUDE_FROM_ALL ceilings.cpp)
+set_target_properties(tercel_ceilings PROPERTIES OUTPUT_NAME tercel-ceilings
+                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_ceilings PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tercel_ceilings PRIVATE fmt::fmt hwy::hwy Threads::Threads)
+# The same instruction sets as the kernels use.
+target_compile_definitions(tercel_ceilings PRIVATE
+  $<FILTER:$<TARGET_PROPERTY:tercel_backends,COMPILE_DEFINITIONS>,INCLUDE,^HWY_>)

@@ -1,0 +1,1 @@
+"""Tercel's benchmark. docs/performance.md describes the method."""

@@ -1,0 +1,1 @@
+"""Public architectures with seeded weights. They measure speed and agreement, not accuracy."""

@@ -1,0 +1,33 @@
+"""Write the benchmark's workloads, each as NAME/model.onnx and NAME/inputs.npz."""
+
+import argparse
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+
+from benchmarks.models import audio, export, text, vision
+from benchmarks.workload import Workload
+
+RECIPES = vision.RECIPES | audio.RECIPES | text.RECIPES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=RECIPES, default=RECIPES, metavar="NAME")
+    arguments = parser.parse_args()
+
+    # The tracer and the converters remark at length on things that do not bear on speed.
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    for name in arguments.only:
+        torch.manual_seed(0)
+        workload = Workload(arguments.folder / name)
+        export.write(RECIPES[name](), workload)
+        print(workload.folder, flush=True)
+
+
+if __name__ == "__main__":
+    main()

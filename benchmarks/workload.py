@@ -1,0 +1,32 @@
+"""A workload is a folder that holds model.onnx and inputs.npz."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Workload:
+    folder: Path
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.onnx"
+
+    def inputs(self) -> Arrays:
+        with np.load(self.folder / "inputs.npz") as file:
+            return dict(file)
+
+    def save_inputs(self, inputs: Arrays) -> None:
+        np.savez(self.folder / "inputs.npz", **inputs)
+
+    def feeds(self) -> list[Arrays]:
+        """Two sets of inputs to alternate between, so that no engine can reuse a result.
+
+        Reversing keeps each value in its range, which matters for token numbers and masks.
+        """
+        inputs = self.inputs()
+        return [inputs, {name: np.flip(x).copy() for name, x in inputs.items()}]
