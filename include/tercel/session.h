@@ -30,6 +30,9 @@ struct SessionOptions {
   bool record_times = false;
   /// Names of rewrite rules to leave out.
   std::vector<std::string> disabled_rules;
+  /// Maps outputs to the inputs that they feed in the next run. A run that gives such an input sets
+  /// the state, and one that leaves it out continues. A key/value cache grows in place.
+  std::map<std::string, std::string> state;
 };
 
 /// Arrays by name, in order.
@@ -44,7 +47,8 @@ struct SessionStats {
   double total_time = 0;   ///< Of the recorded runs, in seconds.
 };
 
-/// A model made ready for a device. Any number of threads may run it at once.
+/// A model made ready for a device. Any number of threads may run it at once; if it has
+/// state, they take turns.
 class Session {
  public:
   struct State;
@@ -52,25 +56,33 @@ class Session {
 
   const Model& model() const;
 
-  /// Gives the outputs in the model's order. The caller owns them.
+  /// Gives the outputs in the model's order, apart from those that are state. The caller owns them.
   NamedArrays run(const NamedArrays& inputs) const;
 
   /// The same by position, which allocates nothing once the shapes have been seen. `inputs` follows
   /// `Model::inputs()` and then, as far as it goes, `Model::optional_inputs()`. An entry of
   /// `outputs` that holds no value receives a new array. Any other is written into: it must have
-  /// the output's type and shape, and overlap no other array.
+  /// the output's type and shape, and overlap no other array. The entries of state outputs stay
+  /// empty.
   void run(std::span<const Array> inputs, std::span<Array> outputs) const;
 
   /// Puts named inputs in the order that `run` takes by position. Throws on a name that is unknown,
   /// repeated or missing.
   std::vector<Array> arrange(const NamedArrays& inputs) const;
 
-  /// Another session on the same weights and plans, with statistics of its own.
+  /// Another session on the same weights and plans, with statistics of its own and a copy of the
+  /// state.
   Session clone() const;
+
+  /// A copy of the state, under the names of the inputs that it feeds. Empty before the first run.
+  NamedArrays state() const;
+  /// Drops the state, so that the next run is as the first.
+  void reset_state() const;
 
   SessionStats stats() const;
 
-  /// The kernels and the memory plan for inputs like these.
+  /// The kernels and the memory plan for inputs like these. The state stays as it is, here and in
+  /// the next two.
   PlanReport report(const NamedArrays& inputs) const;
 
   /// Runs once, and gives the seconds that each kernel of `report` took.

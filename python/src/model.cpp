@@ -29,7 +29,8 @@ backend: "reference" is the plain evaluator, which optimizes nothing.
 batch, shapes: plan now rather than in the first run. `batch` fills each input's open first axis,
     and `shapes` maps names of inputs to whole shapes.
 record_times: keep the times of runs for `Session.stats`.
-disabled_rules: names of rewrite rules to leave out.)";
+disabled_rules: names of rewrite rules to leave out.
+state: maps outputs to the inputs that they feed in the next run. A key/value cache grows in place.)";
 
 constexpr const char* shape_doc = R"(For each axis an int, a name, or None if it has neither.
 
@@ -87,9 +88,17 @@ std::map<std::string, Shape> as_shapes(nb::handle value) {
   return shapes;
 }
 
+std::map<std::string, std::string> as_state(nb::handle value) {
+  std::map<std::string, std::string> state;
+  for (const auto [output, input] : as_dict(value, "state")) {
+    state[as_string(output, "an output's name")] = as_string(input, "an input's name");
+  }
+  return state;
+}
+
 nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb::handle precision,
                    nb::handle backend, nb::handle batch, nb::handle shapes, nb::handle record_times,
-                   nb::handle disabled_rules) {
+                   nb::handle disabled_rules, nb::handle state) {
   SessionOptions options;
   options.device = nb::isinstance<DeviceInfo>(device) ? nb::cast<DeviceInfo>(device).name
                                                       : as_string(device, "device");
@@ -102,6 +111,7 @@ nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb
   for (const nb::handle rule : as_tuple(disabled_rules, "disabled_rules")) {
     options.disabled_rules.push_back(as_string(rule, "a rule's name"));
   }
+  if (!state.is_none()) options.state = as_state(state);
   return to_python(without_gil([&] { return model.prepare(options); }));
 }
 
@@ -169,7 +179,7 @@ void bind_model(nb::module_& module) {
       .def("prepare", prepare, "device"_a.none() = "cpu", "threads"_a = nb::none(),
            "precision"_a.none() = "native", "backend"_a = nb::none(), nb::kw_only(),
            "batch"_a = nb::none(), "shapes"_a = nb::none(), "record_times"_a.none() = false,
-           "disabled_rules"_a.none() = nb::tuple(), prepare_doc)
+           "disabled_rules"_a.none() = nb::tuple(), "state"_a = nb::none(), prepare_doc)
       .def("__repr__", [](const Model& model) {
         return to_python(fmt::format("<tercel.Model ({}) -> ({})>", label_of(model.inputs()),
                                      label_of(model.outputs())));

@@ -62,6 +62,7 @@ nb::dict Runner::run(nb::handle inputs, nb::handle out) const {
 
   nb::dict results;
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].has_value()) continue;  // it is state
     const nb::handle buffer = buffers ? entry(buffers, output_names_[i]) : nb::handle();
     results[output_names_[i]] = buffer ? nb::borrow(buffer) : to_python(std::move(outputs[i]));
   }

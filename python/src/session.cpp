@@ -14,7 +14,10 @@ constexpr const char* run_doc = R"(Runs the model, and gives its outputs by name
 
 `inputs` maps names to NumPy arrays or scalars of exactly the types that the model declares. The
 caller owns the results. `out` maps some of the outputs' names to arrays that receive them in place
-of new ones. Other Python threads run meanwhile, and may use this session too.)";
+of new ones. Other Python threads run meanwhile, and may use this session too.
+
+With `prepare(state=...)`, a state input that is left out continues from the last run, and the state
+outputs are not among the results.)";
 
 constexpr const char* stats_doc = R"(The device, backend and threads, and the count of plans made.
 
@@ -58,6 +61,22 @@ nb::str dot_of(const Runner& runner, nb::handle inputs) {
   return to_python(with_inputs<&Session::to_dot>(runner, inputs));
 }
 
+Runner clone_of(const Runner& runner) {
+  return Runner(without_gil([&] { return runner.session().clone(); }));
+}
+
+nb::dict state_of(const Runner& runner) {
+  nb::dict state;
+  for (auto& [name, array] : without_gil([&] { return runner.session().state(); })) {
+    state[to_python(name)] = to_python(std::move(array));
+  }
+  return state;
+}
+
+void reset_state_of(const Runner& runner) {
+  without_gil([&] { runner.session().reset_state(); });
+}
+
 std::string repr_of(const Runner& runner) {
   const SessionStats stats = runner.session().stats();
   return fmt::format("<tercel.Session device={} backend={} threads={}>", stats.device,
@@ -75,9 +94,11 @@ void bind_session(nb::module_& module) {
           "model", [](const Runner& runner) { return runner.session().model(); },
           "The model that it runs.")
       .def("run", &Runner::run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(), run_doc)
-      .def(
-          "clone", [](const Runner& runner) { return Runner(runner.session().clone()); },
-          "Another session on the same weights and plans, with statistics of its own.")
+      .def("clone", clone_of,
+           "Another session on the same weights and plans, with its own statistics and a copy of "
+           "the state.")
+      .def("state", state_of, "A copy of the state, under the names of the inputs that it feeds.")
+      .def("reset_state", reset_state_of, "Drops the state, so that the next run is as the first.")
       .def("stats", stats_of, stats_doc)
       .def("report", report_of, "inputs"_a.none(),
            "The kernels and the memory plan for inputs like these.")

@@ -24,6 +24,14 @@ std::string type_label(const ValueInfo& info) {
   return fmt::format("{}{}", info.declares_dtype ? name_of(info.dtype) : "", shape_label(info));
 }
 
+std::string list_label(std::span<const ValueInfo> values) {
+  std::string list;
+  for (const ValueInfo& info : values) {
+    list += fmt::format("{}{:?} ({})", list.empty() ? "" : ", ", info.name, type_label(info));
+  }
+  return list;
+}
+
 ModelSummary summarize(const Program& program) {
   ModelSummary summary{.format = program.format};
   const auto count_weight = [&](const Tensor& weight) {

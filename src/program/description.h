@@ -2,6 +2,7 @@
 
 // A program, as people read it.
 
+#include <span>
 #include <string>
 
 #include "program/program.h"
@@ -15,5 +16,8 @@ std::string to_dot(const Program& program);
 
 /// Such as "float32[batch, 3]".
 std::string type_label(const ValueInfo& info);
+
+/// Such as `"x" (float32[batch, 3]), "mask" (bool[batch])`.
+std::string list_label(std::span<const ValueInfo> values);
 
 }  // namespace tercel

@@ -10,35 +10,16 @@ namespace tercel {
 namespace {
 
 std::string list_inputs(const Program& program) {
-  std::string list;
-  for (const ValueInfo& info : program.inputs) {
-    list += fmt::format("{}{:?} ({})", list.empty() ? "" : ", ", info.name, type_label(info));
-  }
-  return list.empty() ? "no inputs" : list;
+  return program.inputs.empty() ? "no inputs" : list_label(program.inputs);
 }
 
-size_t position_of(const Model::State& model, const std::string& name) {
-  const auto found = model.input_positions.find(name);
-  if (found == model.input_positions.end()) {
-    fail(ErrorCode::bad_input, "there is no input {:?}; the model takes {}", name,
-         list_inputs(model.program));
-  }
-  return found->second;
-}
-
-void check_none_missing(const Program& program, std::span<const Array> inputs) {
+void check_none_missing(const Program& program, std::span<const Array> inputs,
+                        std::span<const Feedback> feedback) {
   for (size_t i = 0; i < program.inputs.size(); ++i) {
-    if (i < inputs.size() && inputs[i].has_value()) continue;
+    if ((i < inputs.size() && inputs[i].has_value()) || feeds_input(feedback, i)) continue;
     fail(ErrorCode::bad_input, "input {:?} is missing; the model takes {}", program.inputs[i].name,
          list_inputs(program));
   }
-}
-
-bool fits(const Shape& shape, const ValueInfo& info) {
-  return !info.shape ||
-         std::ranges::equal(shape, *info.shape, [](int64_t extent, const Dimension& axis) {
-           return axis.extent.value_or(extent) == extent;
-         });
 }
 
 Shape shape_for_batch(const ValueInfo& info, std::optional<int64_t> batch) {
@@ -57,24 +38,42 @@ Shape shape_for_batch(const ValueInfo& info, std::optional<int64_t> batch) {
 
 }  // namespace
 
-std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs) {
+size_t input_position(const Model::State& model, const std::string& name) {
+  const auto found = model.input_positions.find(name);
+  if (found == model.input_positions.end()) {
+    fail(ErrorCode::bad_input, "there is no input {:?}; the model takes {}", name,
+         list_inputs(model.program));
+  }
+  return found->second;
+}
+
+bool fits(const Shape& shape, const ValueInfo& info) {
+  return !info.shape ||
+         std::ranges::equal(shape, *info.shape, [](int64_t extent, const Dimension& axis) {
+           return axis.extent.value_or(extent) == extent;
+         });
+}
+
+std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs,
+                                  std::span<const Feedback> feedback) {
   std::vector<Array> arranged(model.program.inputs.size());
   for (const auto& [name, array] : inputs) {
-    const size_t position = position_of(model, name);
+    const size_t position = input_position(model, name);
     if (position >= arranged.size()) arranged.resize(position + 1);
     require(!arranged[position].has_value(), "input {:?} is given twice", name);
     arranged[position] = array;
   }
-  check_none_missing(model.program, arranged);
+  check_none_missing(model.program, arranged, feedback);
   return arranged;
 }
 
-void check_inputs(const Program& program, std::span<const Array> inputs) {
+void check_inputs(const Program& program, std::span<const Array> inputs,
+                  std::span<const Feedback> feedback) {
   if (inputs.size() > program.body.inputs.size()) {
     fail(ErrorCode::bad_input, "{} inputs were given, but the model takes {}", inputs.size(),
          list_inputs(program));
   }
-  check_none_missing(program, inputs);
+  check_none_missing(program, inputs, feedback);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Array& array = inputs[i];
     const ValueInfo& info = program.input(i);
@@ -88,7 +87,7 @@ void check_inputs(const Program& program, std::span<const Array> inputs) {
   }
 }
 
-std::string axis_conflict(const Program& program, std::span<const Array> inputs) {
+std::string axis_conflict(const Program& program, std::span<const Tensor> inputs) {
   struct Use {
     int64_t extent;
     std::string_view input;
@@ -96,7 +95,7 @@ std::string axis_conflict(const Program& program, std::span<const Array> inputs)
   std::map<std::string_view, Use> first_uses;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ValueInfo& info = program.input(i);
-    for (int axis = 0; info.shape && axis < inputs[i].rank(); ++axis) {
+    for (int axis = 0; info.shape && inputs[i] && axis < inputs[i].rank(); ++axis) {
       const std::string& name = (*info.shape)[axis].name;
       const Use use{inputs[i].shape()[axis], info.name};
       const Use& first = first_uses.try_emplace(name, use).first->second;
@@ -108,20 +107,23 @@ std::string axis_conflict(const Program& program, std::span<const Array> inputs)
   return {};
 }
 
-std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options) {
+std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options,
+                                      std::span<const Feedback> feedback) {
   const int64_t batch = options.batch.value_or(1);
   require(batch >= 1, "batch must be at least 1, not {}", batch);
   NamedArrays inputs;
   for (const auto& [name, shape] : options.shapes) {
-    const DType dtype = model.program.input(position_of(model, name)).dtype;
+    const DType dtype = model.program.input(input_position(model, name)).dtype;
     inputs.emplace_back(name, Array::borrow(dtype, shape, nullptr));
   }
   for (const ValueInfo& info : model.program.inputs) {
-    if (options.shapes.contains(info.name)) continue;
+    if (options.shapes.contains(info.name) ||
+        feeds_input(feedback, input_position(model, info.name)))
+      continue;
     const Shape shape = shape_for_batch(info, options.batch);
     inputs.emplace_back(info.name, Array::borrow(info.dtype, shape, nullptr));
   }
-  return arrange_inputs(model, inputs);
+  return arrange_inputs(model, inputs, feedback);
 }
 
 }  // namespace tercel

@@ -1,26 +1,36 @@
 #pragma once
 
-// Checks of what a caller hands to a session. Each throws `bad_input`.
+// Checks of what a caller hands to a session. Each throws `bad_input`. An input that some
+// `feedback` feeds may be left out.
 
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/feedback.h"
 #include "runtime/model_state.h"
 
 namespace tercel {
 
+size_t input_position(const Model::State& model, const std::string& name);
+
+/// Whether the shape has the declared rank and fixed extents.
+bool fits(const Shape& shape, const ValueInfo& info);
+
 /// As `Session::arrange`.
-std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs);
+std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs,
+                                  std::span<const Feedback> feedback);
 
 /// Checks inputs by position against their declared types, ranks and fixed extents.
-void check_inputs(const Program& program, std::span<const Array> inputs);
+void check_inputs(const Program& program, std::span<const Array> inputs,
+                  std::span<const Feedback> feedback = {});
 
 /// If the inputs give one named axis two extents, says so; else empty. That alone is no error,
 /// since many exporters use one name for axes that need not agree.
-std::string axis_conflict(const Program& program, std::span<const Array> inputs);
+std::string axis_conflict(const Program& program, std::span<const Tensor> inputs);
 
 /// The inputs that `options.batch` and `options.shapes` describe. They have no elements.
-std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options);
+std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options,
+                                      std::span<const Feedback> feedback);
 
 }  // namespace tercel

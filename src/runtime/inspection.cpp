@@ -69,10 +69,10 @@ class JoinedReport {
   std::map<const std::byte*, Origin> origins_;
 };
 
-PlanReport report_pieces(Planner& planner, std::span<const Array> inputs,
+PlanReport report_pieces(Planner& planner, const Arguments& arguments,
                          std::vector<double>* seconds) {
-  JoinedReport joined(inputs, seconds);
-  planner.interpret(inputs, [&](std::span<const Tensor> tensors) {
+  JoinedReport joined(arguments.arrays, seconds);
+  planner.interpret(arguments, [&](std::span<const Tensor> tensors) {
     const Graph graph({tensors.begin(), tensors.end()});
     return joined.run(*planner.evaluator().plan_for(graph), input_values(graph),
                       allocate_outputs(graph));
@@ -82,10 +82,9 @@ PlanReport report_pieces(Planner& planner, std::span<const Array> inputs,
 
 }  // namespace
 
-PlanReport report_plan(Planner& planner, std::span<const Array> inputs,
-                       std::vector<double>* seconds) {
-  const std::shared_ptr<const Specialization> specialization = planner.specialize(inputs);
-  if (!specialization->plan) return report_pieces(planner, inputs, seconds);
+PlanReport report_plan(Planner& planner, const Arguments& arguments, std::vector<double>* seconds) {
+  const std::shared_ptr<const Specialization> specialization = planner.specialize(arguments);
+  if (!specialization->plan) return report_pieces(planner, arguments, seconds);
 
   PlanReport report = specialization->plan->report();
   for (KernelReport& kernel : report.kernels) {
@@ -94,8 +93,11 @@ PlanReport report_plan(Planner& planner, std::span<const Array> inputs,
   if (seconds != nullptr) {
     std::vector<Array> outputs;
     for (const auto& form : specialization->outputs) outputs.push_back(form.allocate());
+    for (size_t i = 0; const auto [output, input] : planner.feedback()) {
+      if (specialization->next_states[i++].in_place) outputs[output] = arguments.arrays[input];
+    }
     seconds->resize(report.kernels.size());
-    specialization->run(inputs, outputs, *seconds);
+    specialization->run(arguments.arrays, outputs, *seconds);
   }
   return report;
 }

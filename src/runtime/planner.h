@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "program/interpreter.h"
+#include "runtime/feedback.h"
 #include "runtime/specialization.h"
 #include "tensor/evaluator.h"
 
@@ -16,31 +17,34 @@ namespace tercel {
 class Planner {
  public:
   Planner(std::shared_ptr<const Program> program, std::shared_ptr<const Backend> backend,
-          int64_t cache_bytes = default_cache_bytes);
+          std::vector<Feedback> feedback = {}, int64_t cache_bytes = default_cache_bytes);
 
   /// Takes no lock and allocates nothing if this thread's last calls had the same signature.
-  std::shared_ptr<const Specialization> specialize(std::span<const Array> inputs);
+  std::shared_ptr<const Specialization> specialize(const Arguments& arguments);
 
   /// Plans for inputs that have no elements, unless the plan would depend on their elements.
-  void plan_ahead(std::span<const Array> inputs);
+  void plan_ahead(const Arguments& arguments);
 
   /// Runs a program that has no single plan, and gives its outputs. Each piece goes to `compute`.
-  std::vector<Array> interpret(std::span<const Array> inputs,
+  std::vector<Array> interpret(const Arguments& arguments,
                                const Interpreter::Compute& compute) const;
 
+  const Program& program() const { return *program_; }
+  std::span<const Feedback> feedback() const { return feedback_; }
   Evaluator& evaluator() { return evaluator_; }
 
  private:
   using Cache = PlanCache<Specialization>;
 
-  Cache::Result look_up(std::span<const Array> inputs);
-  std::shared_ptr<const Specialization> plan(std::span<const Array> inputs,
-                                             std::span<const Tensor> tensors);
-  std::vector<Tensor> trace(Interpreter& interpreter, std::span<const Array> inputs,
-                            std::span<const Tensor> tensors) const;
+  Cache::Result look_up(const Arguments& arguments);
+  std::shared_ptr<const Specialization> plan(const Arguments& arguments,
+                                             const std::vector<Tensor>& tensors);
+  std::vector<Tensor> filled_parts(std::vector<Tensor> buffers, const Arguments& arguments) const;
+  std::vector<Tensor> trace(Interpreter& interpreter, std::span<const Tensor> inputs) const;
 
   const uint64_t id_;
   std::shared_ptr<const Program> program_;
+  std::vector<Feedback> feedback_;
   Evaluator evaluator_;
   Cache signatures_;
 };

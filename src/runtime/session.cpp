@@ -1,6 +1,7 @@
 #include "tercel/session.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/boundary.h"
 #include "core/fail.h"
@@ -19,9 +20,9 @@ void check_output(const ValueInfo& info, const Array& given, DType dtype, const 
           given.shape(), dtype, shape);
 }
 
-void interpret(Engine& engine, std::span<const Array> inputs, std::span<Array> outputs) {
+void interpret(Engine& engine, const Arguments& arguments, std::span<Array> outputs) {
   std::vector<Array> results = engine.planner.interpret(
-      inputs, [&](auto tensors) { return engine.planner.evaluator().evaluate(tensors); });
+      arguments, [&](auto tensors) { return engine.planner.evaluator().evaluate(tensors); });
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].has_value()) {
       const ValueInfo& info = engine.loaded.program.outputs[i];
@@ -33,55 +34,93 @@ void interpret(Engine& engine, std::span<const Array> inputs, std::span<Array> o
   }
 }
 
-void run_on(Engine& engine, std::span<const Array> inputs, std::span<Array> outputs) {
-  const std::vector<ValueInfo>& declared = engine.loaded.program.outputs;
-  require(outputs.size() == declared.size(), "there is room for {} outputs, but the model has {}",
-          outputs.size(), declared.size());
-  const std::shared_ptr<const Specialization> specialization = engine.planner.specialize(inputs);
-  require(!any_output_overlaps(inputs, outputs),
-          "an output's array overlaps an input's or another output's");
-  if (!specialization->plan) {
-    interpret(engine, inputs, outputs);
+void execute(Engine& engine, const Specialization& specialization, const Arguments& arguments,
+             std::span<Array> outputs) {
+  if (!specialization.plan) {
+    interpret(engine, arguments, outputs);
     return;
   }
-
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Specialization::Form& form = specialization->outputs[i];
+    const Specialization::Form& form = specialization.outputs[i];
     if (outputs[i].has_value()) {
-      check_output(declared[i], outputs[i], form.dtype, form.shape);
+      check_output(engine.loaded.program.outputs[i], outputs[i], form.dtype, form.shape);
     } else {
       outputs[i] = form.allocate();
     }
   }
-  specialization->run(inputs, outputs);
+  specialization.run(arguments.arrays, outputs);
+}
+
+void run_on(Session::State& session, std::span<const Array> inputs, std::span<Array> outputs) {
+  Engine& engine = *session.engine;
+  const size_t output_count = engine.loaded.program.outputs.size();
+  require(outputs.size() == output_count, "there is room for {} outputs, but the model has {}",
+          outputs.size(), output_count);
+  require(!any_output_overlaps(inputs, outputs),
+          "an output's array overlaps an input's or another output's");
+  if (engine.planner.feedback().empty()) {
+    execute(engine, *engine.planner.specialize({inputs}), {inputs}, outputs);
+    return;
+  }
+  CarriedState::Turn turn(session.carried);
+  const Arguments arguments = turn.complete(inputs);
+  const std::shared_ptr<const Specialization> specialization = turn.specialize();
+  execute(engine, *specialization, arguments, turn.add_buffers(*specialization, outputs));
+  turn.commit(*specialization, outputs);
+}
+
+/// Calls `look` with the arguments that a run on these inputs would have.
+template <class Look>
+auto with_arguments(Session::State& session, std::span<const Array> inputs, const Look& look) {
+  return at_boundary([&] {
+    Planner& planner = session.engine->planner;
+    if (planner.feedback().empty()) return look(planner, Arguments{inputs});
+    CarriedState::Turn turn(session.carried);
+    return look(planner, turn.complete(inputs));
+  });
 }
 
 }  // namespace
 
 std::shared_ptr<Session::State> start_session(const std::shared_ptr<const Model::State>& model,
                                               const SessionOptions& options) {
-  auto engine = std::make_shared<Engine>(model, choose_target(options));
+  auto session = std::make_shared<Session::State>(std::make_shared<Engine>(model, options),
+                                                  options.record_times);
   if (options.batch || !options.shapes.empty()) {
-    engine->planner.plan_ahead(inputs_to_plan_for(*model, options));
+    with_arguments(*session,
+                   inputs_to_plan_for(*model, options, session->engine->planner.feedback()),
+                   std::mem_fn(&Planner::plan_ahead));
   }
-  return std::make_shared<Session::State>(std::move(engine), options.record_times);
+  return session;
 }
 
 const Model& Session::model() const { return state_->engine->model; }
 
 Session Session::clone() const {
-  return Session(std::make_shared<State>(state_->engine, state_->record_times));
+  return at_boundary([&] {
+    auto copy = std::make_shared<State>(state_->engine, state_->record_times);
+    CarriedState::Turn(state_->carried).copy_to(copy->carried);
+    return Session(std::move(copy));
+  });
 }
 
+NamedArrays Session::state() const {
+  return at_boundary([&] { return CarriedState::Turn(state_->carried).values(); });
+}
+
+void Session::reset_state() const { CarriedState::Turn(state_->carried).reset(); }
+
 std::vector<Array> Session::arrange(const NamedArrays& inputs) const {
-  return at_boundary([&] { return arrange_inputs(state_->engine->loaded, inputs); });
+  const Engine& engine = *state_->engine;
+  return at_boundary(
+      [&] { return arrange_inputs(engine.loaded, inputs, engine.planner.feedback()); });
 }
 
 void Session::run(std::span<const Array> inputs, std::span<Array> outputs) const {
   State& state = *state_;
   std::optional<Stopwatch> stopwatch;
   if (state.record_times) stopwatch.emplace();
-  at_boundary([&] { run_on(*state.engine, inputs, outputs); });
+  at_boundary([&] { run_on(state, inputs, outputs); });
   if (!stopwatch) return;
   state.recorded_seconds += stopwatch->lap();
   ++state.recorded_runs;
@@ -94,7 +133,7 @@ NamedArrays Session::run(const NamedArrays& inputs) const {
   NamedArrays named;
   named.reserve(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    named.emplace_back(declared[i].name, std::move(outputs[i]));
+    if (outputs[i].has_value()) named.emplace_back(declared[i].name, std::move(outputs[i]));
   }
   return named;
 }
@@ -110,17 +149,23 @@ SessionStats Session::stats() const {
 }
 
 PlanReport Session::report(const NamedArrays& inputs) const {
-  return at_boundary([&] { return report_plan(state_->engine->planner, arrange(inputs)); });
+  return with_arguments(*state_, arrange(inputs), [](Planner& planner, const Arguments& arguments) {
+    return report_plan(planner, arguments);
+  });
 }
 
 std::vector<double> Session::profile(const NamedArrays& inputs) const {
   std::vector<double> seconds;
-  at_boundary([&] { report_plan(state_->engine->planner, arrange(inputs), &seconds); });
+  with_arguments(*state_, arrange(inputs), [&](Planner& planner, const Arguments& arguments) {
+    report_plan(planner, arguments, &seconds);
+  });
   return seconds;
 }
 
 std::string Session::to_dot(const NamedArrays& inputs) const {
-  return tercel::to_dot(report(inputs), state_->engine->loaded.program, arrange(inputs));
+  return with_arguments(*state_, arrange(inputs), [](Planner& planner, const Arguments& arguments) {
+    return tercel::to_dot(report_plan(planner, arguments), planner.program(), arguments.arrays);
+  });
 }
 
 }  // namespace tercel

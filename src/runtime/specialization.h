@@ -9,6 +9,14 @@
 
 namespace tercel {
 
+/// The inputs of a run, by position.
+struct Arguments {
+  /// A state's array is its whole buffer.
+  std::span<const Array> arrays;
+  /// For each feedback, the shape of that buffer's filled part.
+  std::span<const Shape> state_shapes;
+};
+
 /// What a model is for one signature: the inputs' shapes, and the values of those that steer it.
 struct Specialization {
   /// An array's type and shape. One that is left out has the size -1, as in `Array`.
@@ -28,7 +36,13 @@ struct Specialization {
     Array value;
   };
 
+  struct NextState {
+    Shape shape;    ///< Of the filled part of the output.
+    bool in_place;  ///< Whether the output is to be the very array that the input is.
+  };
+
   std::vector<Form> inputs;
+  std::vector<Shape> state_shapes;
   std::vector<SteeringInput> steering;
 
   /// Null if the model reads values that it computes, and so has to be interpreted on each run.
@@ -36,12 +50,15 @@ struct Specialization {
   /// The positions of the plan's inputs: all but the optional ones that are left out.
   std::vector<size_t> given;
   std::vector<Form> outputs;
+  std::vector<NextState> next_states;
 
-  bool holds_for(std::span<const Array> arrays) const {
+  bool holds_for(const Arguments& arguments) const {
+    const std::span<const Array> arrays = arguments.arrays;
     const auto is_unchanged = [&](const SteeringInput& input) {
       return std::ranges::equal(input.value.bytes(), arrays[input.position].bytes());
     };
     return std::ranges::equal(inputs, arrays, &Form::describes) &&
+           std::ranges::equal(state_shapes, arguments.state_shapes) &&
            std::ranges::all_of(steering, is_unchanged);
   }
 
@@ -61,7 +78,8 @@ struct Specialization {
   }
 
   int64_t footprint() const {
-    const size_t own = (inputs.size() + outputs.size()) * sizeof(Form) + sizeof *this;
+    const size_t own = (inputs.size() + outputs.size()) * sizeof(Form) +
+                       next_states.size() * (sizeof(Shape) + sizeof(NextState)) + sizeof *this;
     return static_cast<int64_t>(own) + (plan ? plan->footprint() : 0);
   }
 };

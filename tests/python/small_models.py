@@ -22,7 +22,8 @@ def declare(name, dtype, shape):
 def model_bytes(nodes, inputs, outputs, **weights):
     initializers = [numpy_helper.from_array(value, name) for name, value in weights.items()]
     graph = helper.make_graph(nodes, "test", inputs, outputs, initializers)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+    opsets = [helper.make_opsetid("", 17)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
 
 
 def one_operator(operator, dtype, result_dtype=None, **attributes):

@@ -54,15 +54,15 @@ TEST(Signatures, PlansLevelOffAndGoWithTheirPlanner) {
   const Bytes file = model(input("x", float32, {"n"}) + node("Relu", {"x"}, {"y"}) + output("y"));
   auto planner = std::make_unique<Planner>(
       std::make_shared<Program>(read_program(std::as_bytes(std::span(file)))),
-      make_reference_backend(), 64 << 10);
+      make_reference_backend(), std::vector<Feedback>(), 64 << 10);
   std::vector<std::weak_ptr<const Specialization>> made;
   const auto count_alive = [&] {
     return std::ranges::count_if(made, [](const auto& plan) { return !plan.expired(); });
   };
   for (int64_t size = 0; size < 1000; ++size) {
     const std::vector inputs{Array::zeros(DType::f32, {size})};
-    made.emplace_back(planner->specialize(inputs));
-    planner->specialize(inputs);
+    made.emplace_back(planner->specialize({inputs}));
+    planner->specialize({inputs});
   }
   EXPECT_GT(count_alive(), 10);
   EXPECT_LT(count_alive(), 100);
