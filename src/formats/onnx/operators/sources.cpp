@@ -11,16 +11,9 @@
 namespace tercel::onnx {
 namespace {
 
+// The parser has turned `value_ints` and its like into `value`.
 Tensor constant_value(const Call& call) {
   if (const auto* value = call.find_attribute<Tensor>("value")) return *value;
-  if (const auto* value = call.find_attribute<Floats>("value_floats")) return list_constant(*value);
-  if (const auto* value = call.find_attribute<Integers>("value_ints")) return list_constant(*value);
-  if (const auto* value = call.find_attribute<float>("value_float")) {
-    return scalar(DType::f32, *value);
-  }
-  if (const auto* value = call.find_attribute<int64_t>("value_int")) {
-    return constant(Array::of<int64_t>({}, {*value}));
-  }
   fail(ErrorCode::unsupported, "a constant that is not a dense tensor of numbers is not supported");
 }
 
