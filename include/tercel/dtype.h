@@ -19,6 +19,7 @@ std::optional<DType> dtype_named(std::string_view name);
 int64_t size_of(DType dtype);
 
 constexpr bool is_float(DType dtype) { return dtype <= DType::bf16; }
+constexpr bool is_narrow_float(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
 
 /// The element type that the C++ type `T` stands for.

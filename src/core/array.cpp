@@ -48,7 +48,7 @@ Array Array::copy_of(DType dtype, const Shape& shape, std::span<const std::byte>
   require(std::ssize(bytes) == expected, "{} {} takes {} bytes, but {} were given", dtype, shape,
           expected, bytes.size());
   Array array = uninitialized(dtype, shape);
-  std::copy(bytes.begin(), bytes.end(), array.data());
+  std::ranges::copy(bytes, array.data());
   return array;
 }
 

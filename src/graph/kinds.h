@@ -79,6 +79,16 @@ struct Cast {
   static constexpr std::string_view name = "cast";
 };
 
+/// (f32 x, f32 scale, zero point): round(x / scale) + zero point, cast to the zero point's 8 bits
+struct Quantize {
+  static constexpr std::string_view name = "quantize";
+};
+
+/// (8-bit x, f32 scale, zero point): (x - zero point) * scale
+struct Dequantize {
+  static constexpr std::string_view name = "dequantize";
+};
+
 // Views: the same elements, seen another way. Each takes (x).
 
 struct Reshape {
@@ -229,9 +239,19 @@ struct Gru {
   auto fields() const { return std::tie(reset_after_product); }
 };
 
-using Any =
-    std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Reshape, Transpose, Broadcast,
-                 Slice, Concat, Update, Pad, Gather, Scatter, ArgSort, CumulativeSum, Reduce,
-                 MatMul, Conv, Pool, Softmax, Normalize, Attention, Lstm, Gru>;
+/// (a, b, a's one zero point, b's for each feature), all of 8 bits. Gives int32.
+struct QuantizedMatMul {
+  static constexpr std::string_view name = "quantized_matmul";
+};
+
+/// Likewise. Padding stands for zero, not for the byte 0.
+struct QuantizedConv : Conv {
+  static constexpr std::string_view name = "quantized_conv";
+};
+
+using Any = std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Quantize, Dequantize,
+                         Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad, Gather, Scatter,
+                         ArgSort, CumulativeSum, Reduce, MatMul, Conv, Pool, Softmax, Normalize,
+                         Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv>;
 
 }  // namespace tercel::kind

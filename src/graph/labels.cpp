@@ -51,8 +51,8 @@ int64_t flop_count(const Tensor& x) {
   if (x.size() == 0) return 0;
   if (is_elementwise(x)) return x.size();
   if (is<kind::Reduce, kind::Softmax, kind::Normalize>(x)) return input_of(x).size();
-  if (is<kind::MatMul>(x)) return 2 * x.size() * input_of(x).extent(-1);
-  if (is<kind::Conv>(x)) return 2 * x.size() * (input_of(x, 1).size() / x.extent(1));
+  if (is_matmul(x)) return 2 * x.size() * input_of(x).extent(-1);
+  if (as_conv(x) != nullptr) return 2 * x.size() * (input_of(x, 1).size() / x.extent(1));
   if (const auto* pool = as<kind::Pool>(x)) return x.size() * tap_count(pool->window);
   if (is<kind::Attention>(x)) {
     const int64_t scores = x.size() / x.extent(-1) * input_of(x, 1).extent(-2);

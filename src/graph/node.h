@@ -65,7 +65,13 @@ inline bool is_view(const Tensor& x) {
 }
 
 inline bool is_elementwise(const Tensor& x) {
-  return is<kind::Unary, kind::Binary, kind::Select, kind::Cast>(x);
+  return is<kind::Unary, kind::Binary, kind::Select, kind::Cast, kind::Quantize, kind::Dequantize>(x); }
+
+inline bool is_matmul(const Tensor& x) { return is<kind::MatMul, kind::QuantizedMatMul>(x); }
+
+/// The attributes of a convolution, quantized or not.
+inline const kind::Conv* as_conv(const Tensor& x) {
+  return is<kind::QuantizedConv>(x) ? as<kind::QuantizedConv>(x) : as<kind::Conv>(x);
 }
 
 inline bool is_constant(const Tensor& x) { return x.node().constant; }

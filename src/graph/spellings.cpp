@@ -66,6 +66,15 @@ Tensor spell(const kind::Gru& gru, const Operands& in) {
   return concat(results, 0);
 }
 
+Tensor spell(const kind::QuantizedMatMul&, const Operands& in) {
+  return matmul(in[0] - in[2], in[1] - in[3]);
+}
+
+Tensor spell(const kind::QuantizedConv& attributes, const Operands& in) {
+  const Tensor zeros = in[3].size() == 1 ? in[3] : expand_dims(in[3], -1);
+  return conv(in[0] - in[2], in[1] - zeros, attributes.window, attributes.groups);
+}
+
 }  // namespace
 
 Tensor spell_out(const Tensor& x) {

@@ -2,37 +2,49 @@
 
 #include "core/fail.h"
 #include "core/shapes.h"
+#include "graph/quantized.h"
 #include "ops/precision.h"
 
 namespace tercel::ops {
 namespace {
 
-/// Rounds `steps`, moves it by the zero point, and saturates.
-Tensor to_integers(const Tensor& steps, const Tensor& zero_point, DType dtype) {
-  require(is_integer(dtype), "quantization gives integers, not {}", dtype);
-  const Tensor whole = round(widened(steps));
-  return cast(zero_point ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
-}
-
-Tensor minus_zero_point(const Tensor& x, const Tensor& zero_point, DType dtype) {
+void check_zero_point(const Tensor& x, const Tensor& zero_point) {
   require(is_integer(x.dtype()), "a quantized tensor holds integers, not {}", x.dtype());
-  if (!zero_point) return cast(x, dtype);
+  if (!zero_point) return;
   require(zero_point.dtype() == x.dtype() && broadcasts_to(zero_point.shape(), x.shape()),
           "a zero point of {} {} does not fit {} {}", zero_point.dtype(), zero_point.shape(),
           x.dtype(), x.shape());
-  return cast(x, dtype) - cast(zero_point, dtype);
+}
+
+Tensor minus_zero_point(const Tensor& x, const Tensor& zero_point, DType dtype) {
+  check_zero_point(x, zero_point);
+  return zero_point ? cast(x, dtype) - cast(zero_point, dtype) : cast(x, dtype);
+}
+
+Tensor or_zero(const Tensor& zero_point, DType dtype) {
+  return zero_point ? cast(zero_point, dtype) : scalar(dtype, 0);
 }
 
 }  // namespace
 
 Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype) {
-  return to_integers(x / cast(quantization.scale, x.dtype()), quantization.zero_point, dtype);
+  require(is_integer(dtype), "quantization gives integers, not {}", dtype);
+  const Tensor scale = cast(quantization.scale, x.dtype());
+  if (is_byte(dtype) && x.dtype() == DType::f32) {
+    return quantize_bytes(x, scale, or_zero(quantization.zero_point, dtype));
+  }
+  const Tensor whole = round(widened(x / scale));
+  return cast(whole + or_zero(quantization.zero_point, whole.dtype()), dtype);
 }
 
 Tensor dequantize(const Tensor& x, const Quantization& quantization) {
-  const Tensor scale = widened(quantization.scale);
-  return cast(minus_zero_point(x, quantization.zero_point, scale.dtype()) * scale,
-              quantization.scale.dtype());
+  const auto& [stated_scale, zero_point] = quantization;
+  check_zero_point(x, zero_point);
+  const Tensor scale = widened(stated_scale);
+  const Tensor wide = is_byte(x.dtype()) && scale.dtype() == DType::f32
+                          ? dequantize_bytes(x, scale, or_zero(zero_point, x.dtype()))
+                          : minus_zero_point(x, zero_point, scale.dtype()) * scale;
+  return cast(wide, stated_scale.dtype());
 }
 
 Quantization fit_uint8(const Tensor& x) {
@@ -40,7 +52,7 @@ Quantization fit_uint8(const Tensor& x) {
   const Tensor low = minimum(min(x, all), 0);
   const Tensor high = maximum(max(x, all), 0);
   const Tensor scale = where(equal(low, high), 1, (high - low) / 255);
-  return {scale, to_integers(-low / scale, {}, DType::u8)};
+  return {scale, quantize(-low, {scale}, DType::u8)};
 }
 
 Tensor centered(const Tensor& x, const Tensor& zero_point) {
@@ -49,7 +61,7 @@ Tensor centered(const Tensor& x, const Tensor& zero_point) {
 
 Tensor requantize(const Tensor& sums, const Tensor& scale, const Quantization& result) {
   const Tensor factor = scale / cast(result.scale, scale.dtype());
-  return to_integers(cast(sums, factor.dtype()) * factor, result.zero_point,
+  return quantize(cast(sums, factor.dtype()) * factor, {scalar(factor.dtype(), 1), result.zero_point},
                      result.zero_point.dtype());
 }
 

@@ -1,9 +1,11 @@
 #include "passes/match.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/elements.h"
 #include "core/shapes.h"
+#include "reference/reference.h"
 
 namespace tercel {
 
@@ -13,6 +15,10 @@ std::optional<double> scalar_value(const Tensor& x) {
   const Array* array = constant->weight->resident();
   if (array == nullptr) return std::nullopt;
   return visit_dtype(x.dtype(), [&]<class T>() { return convert<double>(array->values<T>()[0]); });
+}
+
+bool is_uniformly(const Tensor& x, double value) {
+  return is_constant(x) && std::ranges::count(reference::evaluate(x).to_doubles(), value) == x.size();
 }
 
 Scaled without_scalar_factors(const Tensor& x) {
@@ -32,7 +38,7 @@ Scaled without_scalar_factors(const Tensor& x) {
   return scaled;
 }
 
-int feature_axis(const Tensor& layer) { return is<kind::Conv>(layer) ? 1 : layer.rank() - 1; }
+int feature_axis(const Tensor& layer) { return as_conv(layer) != nullptr ? 1 : layer.rank() - 1; }
 
 bool is_per_feature(const Tensor& operand, const Tensor& layer) {
   if (!broadcasts_to(operand.shape(), layer.shape())) return false;

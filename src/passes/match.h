@@ -11,6 +11,9 @@ namespace tercel {
 /// The value of a float constant that has one element.
 std::optional<double> scalar_value(const Tensor& x);
 
+/// Whether `x` is a constant, all of whose elements are `value`.
+bool is_uniformly(const Tensor& x, double value);
+
 /// The operands of a commutative function, told apart.
 struct Sides {
   Tensor chosen;

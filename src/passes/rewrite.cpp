@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
+
 
 #include "passes/rules/rules.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 struct Rule {
   std::string_view name;
-  Tensor (*apply)(const Tensor&, const rules::IsShared&);
+  Tensor (*apply)(const Tensor&, const rules::Context&);
 };
 
 constexpr auto all_rules = std::to_array<Rule>({
@@ -25,13 +25,17 @@ constexpr auto all_rules = std::to_array<Rule>({
     {"fuse_attention", rules::fuse_attention},
     {"fold_scale_and_bias", rules::fold_scale_and_bias},
     {"fold_padding_into_conv", rules::fold_padding_into_conv},
+{"fuse_integer_layer", rules::fuse_integer_layer},
+{"quantize_layer", rules::quantize_layer},
+{"scale_after_layer", rules::scale_after_layer},
+{"convert_before_bias", rules::convert_before_bias},
 });
 
 /// One sweep from the inputs to the outputs. At each node, rules apply until none does.
 class Rewriter {
  public:
   Rewriter(const RewriteOptions& options, std::vector<std::string_view>* applied)
-      : budget_(options.most_rewrites), applied_(applied) {
+      : context_{options}, budget_(options.most_rewrites), applied_(applied) {
     std::ranges::copy_if(all_rules, std::back_inserter(rules_), [&](const Rule& rule) {
       return std::ranges::count(options.disabled_rules, rule.name) == 0;
     });
@@ -40,7 +44,7 @@ class Rewriter {
   Graph sweep(const Graph& graph) {
     return transform(graph, [&](Tensor x, int index) {
       while (Tensor better = rewrite_once(x)) x = std::move(better);
-      if (graph.use_count(index) > 1) shared_.insert(identity_of(x));
+      if (graph.use_count(index) > 1) context_.shared.insert(identity_of(x));
       return x;
     });
   }
@@ -49,7 +53,7 @@ class Rewriter {
   Tensor rewrite_once(const Tensor& x) {
     if (budget_ <= 0) return {};
     for (const Rule& rule : rules_) {
-      if (Tensor better = rule.apply(x, is_shared_)) {
+      if (Tensor better = rule.apply(x, context_)) {
         --budget_;
         if (applied_ != nullptr) applied_->push_back(rule.name);
         return better;
@@ -58,12 +62,11 @@ class Rewriter {
     return {};
   }
 
-  std::vector<Rule> rules_;
+  rules::Context context_;
+std::vector<Rule> rules_;
   int64_t budget_;
   std::vector<std::string_view>* applied_;
-  std::unordered_set<Fingerprint> shared_;
-  rules::IsShared is_shared_ = [this](const Tensor& x) { return shared_.contains(identity_of(x)); };
-};
+  };
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -9,10 +10,12 @@
 
 namespace tercel {
 
-/// Ways to hold the optimizer back, which is how a wrong rewrite is found.
 struct RewriteOptions {
+/// These two hold the optimizer back, which is how a wrong rewrite is found.
   std::vector<std::string> disabled_rules;
   int64_t most_rewrites = std::numeric_limits<int64_t>::max();
+/// Set by a backend that runs some dequantized layers faster on floats than on integers.
+std::function<bool(const Tensor& layer)> is_faster_on_floats;
 };
 
 /// The names of all rules, in the order in which they are tried.

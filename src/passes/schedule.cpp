@@ -1,6 +1,7 @@
 #include "passes/schedule.h"
 
 #include <algorithm>
+#include <array>
 
 #include "passes/match.h"
 
@@ -12,6 +13,18 @@ constexpr size_t longest_chain = 32;
 
 constexpr int none = -1;
 constexpr int several = -2;
+
+bool is_activation(const Tensor& x) {
+  using enum UnaryFunction;
+  return std::ranges::any_of(std::array{clip, leaky_relu, sigmoid, tanh, silu, gelu, gelu_tanh, hard_swish},
+                             [&](UnaryFunction function) { return is(x, function); });
+}
+
+/// Whether `x` is of that kind, with one scale and one zero point.
+template <class Coding>
+bool is_plain(const Tensor& x) {
+  return x && is<Coding>(x) && input_of(x, 1).size() == 1 && input_of(x, 2).size() == 1;
+}
 
 class Scheduler {
  public:
@@ -54,16 +67,17 @@ class Scheduler {
            !is<kind::Input>(graph_.nodes()[index]);
   }
 
-  /// The one node that uses the group's result, if it could join the group.
-  Tensor successor(const Group& group) const {
-    const int index = graph_.index_of(group.result());
+  /// The one node that uses `x`, if it is free to join its group.
+  Tensor successor(const Tensor& x) const {
+    const int index = graph_.index_of(x);
     const int user = last_user_[index];
     if (graph_.use_count(index) != 1 || user == none || !is_free(user)) return {};
     const Tensor& next = graph_.nodes()[user];
-    return next.shape() == group.result().shape() ? next : Tensor();
+    const bool is_first_operand = is<kind::Binary>(next) || same(input_of(next), x);
+    return is_first_operand && next.shape() == x.shape() ? next : Tensor();
   }
 
-  void join(int group, const Tensor& x) {
+void join(int group, const Tensor& x) {
     group_of_[graph_.index_of(x)] = group;
     groups_[group].nodes.push_back(x);
   }
@@ -77,37 +91,76 @@ class Scheduler {
     const Tensor& anchor = graph_.nodes()[index];
     const int id = new_group();
     join(id, anchor);
-    const bool is_layer = is<kind::MatMul, kind::Conv>(anchor);
-    const bool is_norm =
-        is<kind::Normalize>(anchor) && as<kind::Normalize>(anchor)->axis_count == 1;
-    if (anchor.dtype() != DType::f32 || !(is_layer || is_norm)) return;
-
-    Group& group = groups_[id];
-    const auto absorb = [&](BinaryFunction function, const auto& accepts) -> Tensor {
-      const Tensor next = successor(group);
-      if (!next || !is(next, function)) return {};
-      const Tensor& operand = input_of(next, same(input_of(next), group.result()) ? 1 : 0);
-      if (!accepts(operand)) return {};
+    const bool is_quantized = is<kind::QuantizedMatMul, kind::QuantizedConv>(anchor);
+    if (is_quantized) {
+      const Tensor next = successor(anchor);
+      if (!next || !is<kind::Cast>(next) || next.dtype() != DType::f32) return;
       join(id, next);
-      return operand;
-    };
-    const auto per_feature = [&](const Tensor& x) { return is_per_feature(x, anchor); };
-    const auto whole = [&](const Tensor& x) { return x.shape() == anchor.shape(); };
+    }
+    const bool is_layer = is_matmul(anchor) || as_conv(anchor) != nullptr;
+    const bool is_norm = is<kind::Normalize>(anchor) && as<kind::Normalize>(anchor)->axis_count == 1;
+    if (groups_[id].result().dtype() != DType::f32 || !(is_layer || is_norm)) return;
 
-    Epilogue& epilogue = group.epilogue;
-    epilogue.scale = absorb(BinaryFunction::multiply, per_feature);
-    epilogue.bias = absorb(BinaryFunction::add, per_feature);
+    Epilogue& epilogue = groups_[id].epilogue;
+    const auto per_feature = [&](const Tensor& x) { return is_per_feature(x, anchor); };
+    epilogue.scale = absorb(id, BinaryFunction::multiply, per_feature);
+    epilogue.bias = absorb(id, BinaryFunction::add, per_feature);
     if (!is_layer) return;
-    epilogue.residual = absorb(BinaryFunction::add, whole);
-    if (const Tensor next = successor(group); next && is_activation(next)) {
+    if (is_quantized) absorb_rounding(id);
+    absorb_residual(id, is_quantized);
+    if (const Tensor next = successor(groups_[id].result()); next && is_activation(next)) {
       join(id, epilogue.activation = next);
-      if (epilogue.residual || !is(next, UnaryFunction::clip)) return;
-      epilogue.residual = absorb(BinaryFunction::add, whole);
-      epilogue.residual_last = static_cast<bool>(epilogue.residual);
+      if (!is(next, UnaryFunction::clip)) return;
+      if (!epilogue.residual) epilogue.residual_last = absorb_residual(id, is_quantized);
+    }
+    if (const Tensor next = successor(groups_[id].result()); is_quantized && is_plain<kind::Quantize>(next)) {
+      join(id, epilogue.result_coding = next);
     }
   }
 
-  // From the outputs back: a node joins the chain that holds all its users, unless it is smaller
+  /// Takes in the next node if it is `function` with an operand that `accepts`, and gives that.
+  template <class Predicate>
+  Tensor absorb(int id, BinaryFunction function, const Predicate& accepts) {
+    const Tensor last = groups_[id].result();
+    const Tensor next = successor(last);
+    if (!next || !is(next, function)) return {};
+    const Tensor& operand = input_of(next, same(input_of(next), last) ? 1 : 0);
+    if (!accepts(operand)) return {};
+    join(id, next);
+    return operand;
+  }
+
+  void absorb_rounding(int id) {
+    const Tensor there = successor(groups_[id].result());
+    const Tensor back = is_plain<kind::Quantize>(there) ? successor(there) : Tensor();
+    if (!is_plain<kind::Dequantize>(back) || !same(input_of(there, 1), input_of(back, 1)) ||
+        !same(input_of(there, 2), input_of(back, 2))) {
+      return;
+    }
+    
+    join(id, groups_[id].epilogue.rounding = there);
+    join(id, back);
+  }
+
+  bool absorb_residual(int id, bool reads_bytes) {
+    Group& group = groups_[id];
+    const Tensor residual = absorb(id, BinaryFunction::add, [&](const Tensor& x) {
+      return x.shape() == group.anchor().shape();
+    });
+    if (!residual) return false;
+    group.epilogue.residual = residual;
+    const int index = graph_.index_of(residual);
+    if (reads_bytes && is_plain<kind::Dequantize>(residual) && is_free(index) &&
+        graph_.use_count(index) == 1 && input_of(residual).shape() == residual.shape()) {
+      group_of_[index] = id;
+      group.nodes.insert(group.nodes.end() - 1, residual);
+      group.epilogue.residual_coding = residual;
+      group.epilogue.residual = input_of(residual);
+    }
+    return true;
+  }
+
+// From the outputs back: a node joins the chain that holds all its users, unless it is smaller
   // than the chain's result and would be computed again for each broadcast element.
   void chain_elementwise_nodes() {
     const size_t first_chain = groups_.size();
@@ -138,12 +191,6 @@ class Scheduler {
 };
 
 }  // namespace
-
-bool is_activation(const Tensor& x) {
-  const auto* unary = as<kind::Unary>(x);
-  return unary != nullptr &&
-         (unary->function >= UnaryFunction::sigmoid || unary->function == UnaryFunction::tanh);
-}
 
 Schedule make_schedule(const Graph& graph, Folding folding) {
   return Scheduler(graph, folding).finish();

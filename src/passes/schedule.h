@@ -8,12 +8,17 @@
 
 namespace tercel {
 
-/// What a layer applies to its results before it stores them, in this order. Any may be absent.
+/// What a layer applies to its results before it stores them, in this order. Any may be absent, and
+/// only quantized layers have those that quantize.
 struct Epilogue {
   Tensor scale;       ///< One value a feature, or one for all.
   Tensor bias;        ///< Likewise.
+  Tensor rounding;    ///< A `Quantize` node that is undone at once.
   Tensor residual;    ///< Of the result's shape.
   Tensor activation;  ///< The unary node itself.
+  Tensor result_coding;  ///< A `Quantize` node.
+  /// The `Dequantize` node of a residual that is in bytes.
+  Tensor residual_coding;
   /// The residual comes after the activation, which is then a clip.
   bool residual_last = false;
 };
@@ -42,6 +47,6 @@ enum class Folding : uint8_t {
 
 Schedule make_schedule(const Graph& graph, Folding folding = Folding::all);
 
-bool is_activation(const Tensor& x);
+
 
 }  // namespace tercel

@@ -61,6 +61,22 @@ void select(const ElementRun& shared) {
   }
 }
 
+template <class T>
+void quantize(const ElementRun& run) {
+  for (int64_t i = 0; i < run.count; ++i) {
+    const float steps = std::rint(element<float>(run, 0, i) / element<float>(run, 1, i));
+    static_cast<T*>(run.result)[i] = convert<T>(steps + element<T>(run, 2, i));
+  }
+}
+
+template <class T>
+void dequantize(const ElementRun& run) {
+  for (int64_t i = 0; i < run.count; ++i) {
+    const int steps = element<T>(run, 0, i) - element<T>(run, 2, i);
+    static_cast<float*>(run.result)[i] = static_cast<float>(steps) * element<float>(run, 1, i);
+  }
+}
+
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 // Written with erfc and the logistic function, which do not cancel far below zero.
@@ -172,7 +188,9 @@ ElementLoop element_loop(const Tensor& x) {
   if (const auto* binary = as<kind::Binary>(x)) {
     return visit_dtype(operand, [&]<class T>() { return binary_loop<T>(binary->function); });
   }
-  return is<kind::Select>(x) ? select_loop(x.dtype()) : cast_loop(operand, x.dtype());
+  if (is<kind::Quantize>(x)) return x.dtype() == DType::i8 ? quantize<int8_t> : quantize<uint8_t>;
+if (is<kind::Dequantize>(x)) return operand == DType::i8 ? dequantize<int8_t> : dequantize<uint8_t>;
+return is<kind::Select>(x) ? select_loop(x.dtype()) : cast_loop(operand, x.dtype());
 }
 
 }  // namespace tercel::reference

@@ -70,14 +70,14 @@ std::vector<Array> run_plan(const Plan& plan, const Graph& graph) {
   return outputs;
 }
 
-std::string difference(const Array& actual, const Array& expected, double tolerance) {
+std::string difference(const Array& actual, const Array& expected, double tolerance, double least_magnitude) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return fmt::format("{} {}, not {} {}", actual.dtype(), actual.shape(), expected.dtype(),
                        expected.shape());
   }
   const std::vector<double> got = actual.to_doubles();
   const std::vector<double> want = expected.to_doubles();
-  double largest = 0;
+  double largest = least_magnitude;
   for (const double value : want) {
     if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
   }

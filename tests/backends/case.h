@@ -39,6 +39,10 @@ class Source {
 
 using Tensors = std::vector<Tensor>;
 
+inline Window square(int64_t size, int64_t stride, int64_t pad, int64_t dilation = 1) {
+  return Window::filled(2, {size, stride, dilation, pad, pad});
+}
+
 struct Case {
   std::string name;
   /// A kernel that the CPU plan must use, so that the case tests what it says.
@@ -53,6 +57,7 @@ std::vector<Case> movement_cases();
 std::vector<Case> product_cases();
 std::vector<Case> image_cases();
 std::vector<Case> row_cases();
+std::vector<Case> narrow_cases();
 
 std::vector<Array> values_of_inputs(const Graph& graph);
 
@@ -61,6 +66,6 @@ std::vector<Array> run_plan(const Plan& plan, const Graph& graph);
 
 /// Empty if they agree: exactly for integers, NaN and infinity, and otherwise to within `tolerance`
 /// of the largest finite magnitude.
-std::string difference(const Array& actual, const Array& expected, double tolerance = 1e-5);
+std::string difference(const Array& actual, const Array& expected, double tolerance = 1e-5, double least_magnitude = 0);
 
 }  // namespace tercel::testing

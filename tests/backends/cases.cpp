@@ -9,10 +9,6 @@
 namespace tercel::testing {
 namespace {
 
-Window square(int64_t size, int64_t stride, int64_t pad, int64_t dilation = 1) {
-  return Window::filled(2, {size, stride, dilation, pad, pad});
-}
-
 Tensor convolved(Source& s, const Tensor& x, int64_t outputs, const Window& window,
                  int64_t groups = 1) {
   Shape weights{outputs, x.extent(1) / groups};
@@ -33,7 +29,7 @@ Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Sh
           gelu(layer()) + residual(),
           leaky_relu(layer() * s.weight(features) + s.weight(features), 0.1),
           hard_swish((layer() - s.weight(features)) / 3),
-          tanh(layer() * 0.25)};
+          tanh(layer() * 0.25), atan(layer())};
 }
 
 }  // namespace

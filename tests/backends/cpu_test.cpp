@@ -37,5 +37,7 @@ INSTANTIATE_TEST_SUITE_P(Products, CpuCase, ::testing::ValuesIn(product_cases())
 INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
 
+INSTANTIATE_TEST_SUITE_P(Narrow, CpuCase, ::testing::ValuesIn(narrow_cases()), case_name);
+
 }  // namespace
 }  // namespace tercel::testing

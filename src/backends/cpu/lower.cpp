@@ -47,7 +47,9 @@ Lowering lowering_for(const Tensor& x) {
   if (is<kind::Update>(x)) return lower_update;
   if (is<kind::Pad>(x)) return lower_pad;
   if (is<kind::Gather>(x)) return lower_gather;
-  if (x.dtype() != DType::f32) return lower_on_reference;
+  if (is<kind::QuantizedMatMul>(x)) return lower_matmul;
+if (is<kind::QuantizedConv>(x)) return lower_conv;
+if (x.dtype() != DType::f32) return lower_on_reference;
   if (is<kind::MatMul>(x)) return lower_matmul;
   if (is<kind::Conv>(x)) return lower_conv;
   if (is<kind::Pool>(x) && x.rank() <= 4) return lower_pool;

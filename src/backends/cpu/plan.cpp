@@ -4,30 +4,37 @@
 
 namespace tercel::cpu {
 
-ArenaPool::Block ArenaPool::lease(int64_t bytes) {
-  Block block;
-  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-    block = std::move(idle_.back());
-    idle_.pop_back();
+ArenaPool::~ArenaPool() {
+  for (const std::atomic<Block*>& slot : idle_) delete slot.load();
+}
+
+std::unique_ptr<ArenaPool::Block> ArenaPool::lease(int64_t bytes) {
+  std::unique_ptr<Block> block;
+  for (auto* slot = idle_.begin(); !block && slot != idle_.end(); ++slot) {
+    if (slot->load(std::memory_order_relaxed) != nullptr) block.reset(slot->exchange(nullptr));
   }
-  if (block.bytes < bytes) {
+  if (!block) block = std::make_unique<Block>();
+  if (block->bytes < bytes) {
     // With room to spare, for shapes that grow a little at each run.
-    block.bytes = std::max(bytes, block.bytes + block.bytes / 4);
-    block.memory.reset();
-    block.memory = allocate_pages(block.bytes);
+    block->bytes = std::max(bytes, block->bytes + block->bytes / 4);
+    block->memory.reset();
+    block->memory = allocate_pages(block->bytes);
   }
   return block;
 }
 
-void ArenaPool::give_back(Block block) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(block));
+void ArenaPool::give_back(std::unique_ptr<Block> block) {
+  Block* const released = block.release();
+  for (std::atomic<Block*>& slot : idle_) {
+    if (Block* empty = nullptr; slot.compare_exchange_strong(empty, released)) return;
+  }
+  delete released;
 }
 
 void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
                   std::span<double> kernel_seconds) const {
-  ArenaPool::Block arena = arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
-  std::byte* memory = arena.memory.get();
+  std::unique_ptr<ArenaPool::Block> arena = arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
+  std::byte* memory = arena->memory.get();
   const Frame frame{
       parts_.homes, memory + parts_.scratch_bytes, memory, parts_.scratch_stride, inputs, outputs};
   if (kernel_seconds.empty()) {

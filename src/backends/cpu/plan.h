@@ -1,7 +1,8 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "backends/backend.h"
@@ -19,12 +20,17 @@ class ArenaPool {
     int64_t bytes = 0;
   };
 
-  Block lease(int64_t bytes);
-  void give_back(Block block);
+  ArenaPool() = default;
+  ArenaPool(const ArenaPool&) = delete;
+  ArenaPool& operator=(const ArenaPool&) = delete;
+  ~ArenaPool();
+
+  std::unique_ptr<Block> lease(int64_t bytes);
+  void give_back(std::unique_ptr<Block> block);
 
  private:
-  std::mutex mutex_;
-  std::vector<Block> idle_;
+  // No lock, since a fork could catch one held. A block that finds no empty slot is freed.
+  std::array<std::atomic<Block*>, 256> idle_{};
 };
 
 /// A flat list of calls into one arena.

@@ -24,7 +24,7 @@ struct View {
 struct Target {
   const Routines* routines;
   int threads;
-};
+ bool allows_bf16 = false; };
 
 /// Collects buffers and kernels as a schedule is lowered, group by group, and makes a plan of them.
 class PlanBuilder {
@@ -34,6 +34,7 @@ class PlanBuilder {
   const Graph& graph() const { return graph_; }
   const Routines& routines() const { return *target_.routines; }
   int threads() const { return target_.threads; }
+ bool allows_bf16() const { return target_.allows_bf16; }
 
   /// Where a value is that has been lowered already.
   const View& view(const Tensor& x) const { return views_[graph_.index_of(x)]; }

@@ -116,7 +116,7 @@ Tensor try_factors(const Tensor& root, const Tensor& product, int depth) {
 
 }  // namespace
 
-Tensor fuse_gated_activation(const Tensor& x, const IsShared&) {
+Tensor fuse_gated_activation(const Tensor& x, const Context&) {
   return x.dtype() == DType::f32 ? try_factors(x, x, 1) : Tensor();
 }
 

@@ -7,7 +7,7 @@
 namespace tercel::rules {
 
 // softmax(scale * (q @ k) + mask) @ v, with the scale in any of its places
-Tensor fuse_attention(const Tensor& x, const IsShared& is_shared) {
+Tensor fuse_attention(const Tensor& x, const Context& context) {
   if (!is<kind::MatMul>(x)) return {};
   const Tensor& weights = input_of(x, 0);
   const auto* softmax = as<kind::Softmax>(weights);
@@ -19,7 +19,7 @@ Tensor fuse_attention(const Tensor& x, const IsShared& is_shared) {
   const Tensor& logits = input_of(weights);
   const auto [scores, mask] =
       sides_of(logits, BinaryFunction::add, is_product).value_or(Sides{logits, {}});
-  if (!is_product(scores) || is_shared(weights) || is_shared(logits)) return {};
+  if (!is_product(scores) || context.is_shared(weights) || context.is_shared(logits)) return {};
 
   const Scaled product = without_scalar_factors(scores);
   const Scaled query = without_scalar_factors(input_of(product.base, 0));

@@ -12,7 +12,7 @@
 namespace tercel::rules {
 
 // Larger constant expressions stay in the graph. The backend computes each once, for all plans.
-Tensor fold_small_constants(const Tensor& x, const IsShared&) {
+Tensor fold_small_constants(const Tensor& x, const Context&) {
   constexpr int64_t most_elements = 16;
   const auto is_small_literal = [](const Tensor& operand) {
     return is<kind::Constant>(operand) && operand.size() <= most_elements;
@@ -29,7 +29,7 @@ Tensor fold_small_constants(const Tensor& x, const IsShared&) {
 }
 
 // x + 0 stays, since it turns -0 into +0.
-Tensor drop_neutral_operand(const Tensor& x, const IsShared&) {
+Tensor drop_neutral_operand(const Tensor& x, const Context&) {
   const auto is_one = [](const Tensor& operand) { return scalar_value(operand) == 1; };
   if (const auto sides = sides_of(x, BinaryFunction::multiply, is_one)) {
     return reshape(sides->other, x.shape());
@@ -39,7 +39,7 @@ Tensor drop_neutral_operand(const Tensor& x, const IsShared&) {
   return {};
 }
 
-Tensor expand_small_power(const Tensor& x, const IsShared&) {
+Tensor expand_small_power(const Tensor& x, const Context&) {
   if (!is(x, BinaryFunction::pow) || x.dtype() != DType::f32) return {};
   const Tensor& base = input_of(x);
   const std::optional<double> exponent = scalar_value(input_of(x, 1));
@@ -48,7 +48,7 @@ Tensor expand_small_power(const Tensor& x, const IsShared&) {
   return {};
 }
 
-Tensor bounds_to_clip(const Tensor& x, const IsShared&) {
+Tensor bounds_to_clip(const Tensor& x, const Context&) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const auto is_bound = [&](const Tensor& operand) {
     return operand.rank() == 0 && !std::isnan(scalar_value(operand).value_or(NAN));

@@ -18,7 +18,10 @@ struct Affine {
   Tensor scale;
   Tensor bias;
 
-  Tensor build() const {
+  /// The layer itself, whose sums may be integers.
+const Tensor& anchor() const { return is<kind::Cast>(layer) ? input_of(layer) : layer; }
+
+Tensor build() const {
     const Tensor scaled = scale ? layer * scale : layer;
     return bias ? scaled + bias : scaled;
   }
@@ -32,8 +35,8 @@ std::optional<Affine> as_affine(const Tensor& x) {
   if (const auto product = sides_of(affine.layer, BinaryFunction::multiply, is_constant)) {
     affine = {product->other, product->chosen, affine.bias};
   }
-  const Tensor& layer = affine.layer;
-  if (!is<kind::Conv, kind::MatMul>(layer) || !is_constant(input_of(layer, 1))) return {};
+  const Tensor& layer = affine.anchor();
+  if ((as_conv(layer) == nullptr && !is_matmul(layer)) || !is_constant(input_of(layer, 1))) return {};
   for (const Tensor& operand : {affine.scale, affine.bias}) {
     if (operand && !is_per_feature(operand, layer)) return {};
   }
@@ -49,7 +52,7 @@ bool is_finite(const Tensor& constant) {
 
 }  // namespace
 
-Tensor fold_scale_and_bias(const Tensor& x, const IsShared& is_shared) {
+Tensor fold_scale_and_bias(const Tensor& x, const Context& context) {
   const auto* binary = as<kind::Binary>(x);
   if (binary == nullptr || binary->function > BinaryFunction::divide) return {};
   if (x.dtype() != DType::f32 || is_constant(x) || as_affine(x)) return {};
@@ -57,9 +60,9 @@ Tensor fold_scale_and_bias(const Tensor& x, const IsShared& is_shared) {
   const bool inverts = is(x, BinaryFunction::subtract) || is(x, BinaryFunction::divide);
   const size_t variable = !inverts && is_constant(input_of(x, 0)) ? 1 : 0;
   Tensor operand = input_of(x, 1 - variable);
-  if (!is_constant(operand) || is_shared(input_of(x, variable))) return {};
+  if (!is_constant(operand) || context.is_shared(input_of(x, variable))) return {};
   std::optional<Affine> affine = as_affine(input_of(x, variable));
-  if (!affine || !is_per_feature(operand, affine->layer)) return {};
+  if (!affine || !is_per_feature(operand, affine->anchor())) return {};
 
   if (inverts) operand = adds ? -operand : 1 / operand;
   if (adds) {
@@ -71,7 +74,7 @@ Tensor fold_scale_and_bias(const Tensor& x, const IsShared& is_shared) {
   return is_finite(affine->scale) && is_finite(affine->bias) ? affine->build() : Tensor();
 }
 
-Tensor fold_padding_into_conv(const Tensor& x, const IsShared&) {
+Tensor fold_padding_into_conv(const Tensor& x, const Context&) {
   if (!is<kind::Conv>(x) || !is<kind::Pad>(input_of(x))) return {};
   const Tensor& padded = input_of(x);
   const Tensor& image = input_of(padded);

@@ -42,7 +42,7 @@ std::optional<Sides> over_root(const Tensor& x) {
 }  // namespace
 
 // d / sqrt(mean(d * d) + epsilon), where d may be y - mean(y)
-Tensor fuse_normalization(const Tensor& x, const IsShared&) {
+Tensor fuse_normalization(const Tensor& x, const Context&) {
   const std::optional<Sides> quotient = over_root(x);
   if (!quotient || x.dtype() != DType::f32) return {};
   const Tensor& d = quotient->other;
@@ -65,7 +65,7 @@ Tensor fuse_normalization(const Tensor& x, const IsShared&) {
 }
 
 // e / sum(e), where e = exp(y - max(y))
-Tensor fuse_softmax(const Tensor& x, const IsShared&) {
+Tensor fuse_softmax(const Tensor& x, const Context&) {
   if (!is(x, BinaryFunction::divide) || !is(input_of(x), UnaryFunction::exp)) return {};
   const Tensor& powers = input_of(x);
   const kind::Reduce* total = as_reduction(input_of(x, 1), ReduceFunction::sum);

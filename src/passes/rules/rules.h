@@ -4,33 +4,44 @@
 // none. Rules never change a graph, so one that fuses a value that is also used elsewhere is merely
 // wasteful, never wrong.
 
-#include <functional>
+#include <unordered_set>
 
-#include "graph/node.h"
+#include "passes/rewrite.h"
 
 namespace tercel::rules {
 
-/// Whether anything but the node at hand uses a value.
-using IsShared = std::function<bool(const Tensor&)>;
+struct Context {
+  /// Whether anything but the node at hand uses a value.
+  bool is_shared(const Tensor& x) const { return shared.contains(identity_of(x)); }
+
+  const RewriteOptions& options;
+  std::unordered_set<Fingerprint> shared;
+};
 
 // canonical.cpp
-Tensor fold_small_constants(const Tensor& x, const IsShared& is_shared);
-Tensor drop_neutral_operand(const Tensor& x, const IsShared& is_shared);
-Tensor expand_small_power(const Tensor& x, const IsShared& is_shared);
-Tensor bounds_to_clip(const Tensor& x, const IsShared& is_shared);
+Tensor fold_small_constants(const Tensor& x, const Context& context);
+Tensor drop_neutral_operand(const Tensor& x, const Context& context);
+Tensor expand_small_power(const Tensor& x, const Context& context);
+Tensor bounds_to_clip(const Tensor& x, const Context& context);
 
 // activations.cpp
-Tensor fuse_gated_activation(const Tensor& x, const IsShared& is_shared);
+Tensor fuse_gated_activation(const Tensor& x, const Context& context);
 
 // normalization.cpp
-Tensor fuse_normalization(const Tensor& x, const IsShared& is_shared);
-Tensor fuse_softmax(const Tensor& x, const IsShared& is_shared);
+Tensor fuse_normalization(const Tensor& x, const Context& context);
+Tensor fuse_softmax(const Tensor& x, const Context& context);
 
 // attention.cpp
-Tensor fuse_attention(const Tensor& x, const IsShared& is_shared);
+Tensor fuse_attention(const Tensor& x, const Context& context);
+
+// quantized.cpp
+Tensor fuse_integer_layer(const Tensor& x, const Context& context);
+Tensor quantize_layer(const Tensor& x, const Context& context);
+Tensor scale_after_layer(const Tensor& x, const Context& context);
+Tensor convert_before_bias(const Tensor& x, const Context& context);
 
 // linear.cpp
-Tensor fold_scale_and_bias(const Tensor& x, const IsShared& is_shared);
-Tensor fold_padding_into_conv(const Tensor& x, const IsShared& is_shared);
+Tensor fold_scale_and_bias(const Tensor& x, const Context& context);
+Tensor fold_padding_into_conv(const Tensor& x, const Context& context);
 
 }  // namespace tercel::rules

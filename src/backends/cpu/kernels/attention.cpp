@@ -37,8 +37,7 @@ class Attention {
         value_(read(builder, step, builder.view(input_of(x, 2)), !packs_)),
         key_panels_(key_.matrix.shape[1], keys_, *routines_),
         value_panels_(keys_, x.extent(-1), *routines_),
-        key_packer_(key_.matrix.permuted({1, 0}), key_panels_.depth, *routines_),
-        value_packer_(value_.matrix, keys_, *routines_) {
+        key_packer_(key_.matrix.permuted({1, 0}), key_panels_.depth, sizeof(float), *routines_), value_packer_(value_.matrix, keys_, sizeof(float), *routines_) {
     if (inputs_of(x).size() > 3) {
       const View& mask = builder.view(input_of(x, 3));
       Shape shape = broadcast_shapes(mask.layout.shape, {1, keys_});

@@ -16,14 +16,14 @@ View padded_input(PlanBuilder& builder, const Tensor& conv) {
   const Tensor& input = input_of(conv);
   Shape before{0, 0};
   Shape shape = input.shape();
-  for (const WindowAxis& axis : as<kind::Conv>(conv)->window) {
+  for (const WindowAxis& axis : as_conv(conv)->window) {
     shape[before.size()] += axis.pad_before + axis.pad_after;
     before.push_back(axis.pad_before);
   }
   if (shape == input.shape()) return with_channels_last(builder, input);
   const View padded =
-      builder.temporary(DType::f32, Layout::dense(shape, channels_last(conv.rank())));
-  emit_pad(builder, builder.view(input), padded, before);
+      builder.temporary(input.dtype(), Layout::dense(shape, channels_last(conv.rank())));
+  emit_pad(builder, builder.view(input), padded, before, is<kind::QuantizedConv>(conv) ? builder.view(input_of(conv, 2)) : View());
   return padded;
 }
 
@@ -46,7 +46,7 @@ std::vector<Run> runs_of(const Window& window, const Layout& input, int64_t chan
 
 void lower_direct(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
-  const auto& [window, groups] = *as<kind::Conv>(x);
+  const auto& [window, groups] = *as_conv(x);
   const Axes order = channels_last(x.rank());
   const View input = padded_input(builder, x);
   const int64_t channels = input_of(x, 1).extent(1);
@@ -58,8 +58,7 @@ void lower_direct(PlanBuilder& builder, const Group& group) {
                {.a = input,
                 .a_rows = pixels.sliced(1, 0, 1),
                 .runs = runs_of(window, input.layout, channels),
-                .packed_b = pack_conv_weights(builder, x),
-                .columns = outputs,
+                .b = conv_matrices(builder, x), .b_batch_rank = 1,
                 .c = builder.result(group.result(), order),
                 .c_row_stride = x.extent(1),
                 .batch = {groups},
@@ -75,7 +74,7 @@ void lower_direct(PlanBuilder& builder, const Group& group) {
 void lower_conv(PlanBuilder& builder, const Group& group) {
   if (is_depthwise(group.anchor())) {
     lower_depthwise(builder, group, nullptr);
-  } else if (prefers_winograd(group.anchor(), builder.routines())) {
+  } else if (prefers_winograd(group.anchor(), builder.routines(), builder.allows_bf16() && builder.routines().has_bf16_dot ? 2 : 1)) {
     lower_winograd(builder, group);
   } else {
     lower_direct(builder, group);

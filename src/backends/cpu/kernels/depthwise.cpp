@@ -10,7 +10,8 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
 #include "backends/cpu/split.h"
-#include "backends/cpu/tune.h"
+
+#include "core/denormals.h"
 #include "graph/labels.h"
 
 namespace tercel::cpu {
@@ -38,7 +39,7 @@ class Depthwise {
     const View input = with_channels_last(builder, input_of(feeder ? feeder->anchor() : x));
     input_ = {step.read(input), input.layout};
     if (feeder != nullptr) {
-      feeder_ = {step.read(pack_conv_weights(builder, feeder->anchor())),
+      feeder_ = {step.read(pack(builder, conv_matrices(builder, feeder->anchor()), 1)),
                  Panels(input.layout.shape[1], x.extent(1), *routines_),
                  PlacedEpilogue(builder, step, *feeder, order)};
     }
@@ -75,7 +76,7 @@ class Depthwise {
     used_width_ = std::min(input_.geometry().width, patch_width - left_);
 
     // Neighbouring bands overlap, and a feeder computes the overlap twice, so its bands are taller.
-    const int64_t patch_floats = (feeder_ ? TUNE("DF", 32) : TUNE("DP", 8)) << 10;
+    const int64_t patch_floats = (feeder_ ? 32 : 8) << 10;
     const int64_t least_rows = ceil_div(4 * down.reach(), down.stride) / (feeder_ ? 1 : 2);
     const int64_t fitting = (patch_floats / patch_row_stride_ - down.reach()) / down.stride + 1;
     bands_ = ceil_div(output.height, std::max({fitting, least_rows, int64_t{1}}));
@@ -92,7 +93,8 @@ class Depthwise {
   }
 
   void run_task(const Frame& frame, int64_t task, int worker) const {
-    const int64_t image = task / panel_blocks_ / bands_;
+    const DenormalsAsZero mode;
+const int64_t image = task / panel_blocks_ / bands_;
     const Range panels = part_of(panels_.count, panel_blocks_, task % panel_blocks_);
     const Image<const float> input = input_.at<const float>(frame, image);
     const Image<float> output = output_.at<float>(frame, image);
@@ -168,7 +170,7 @@ class Depthwise {
               static_cast<size_t>(panels.depth * panels.width(panel + 1))};
     }
     routines_->multiply(
-        {input, input_offsets, {&channels, 1}, weights, patch, false, finish, next});
+        {input, input_offsets, {&channels, 1}, weights, patch, false, finish, std::as_bytes(next)});
     activate(finish, patch);
   }
 
@@ -205,7 +207,7 @@ bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second
   return pointwise != nullptr && pointwise->groups == 1 && !first.epilogue.residual &&
          std::ranges::count(pointwise->window, WindowAxis()) == pointwise->window.size() &&
          is_depthwise(second.anchor()) && same(input_of(second.anchor()), first.result()) &&
-         graph.use_count(graph.index_of(first.result())) == 1 && TUNE("FEED", 1);
+         graph.use_count(graph.index_of(first.result())) == 1 ;
 }
 
 void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder) {

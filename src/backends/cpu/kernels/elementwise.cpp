@@ -113,6 +113,12 @@ struct Chain {
   }
 };
 
+ElementLoop loop_for(const Tensor& x, const Routines& routines) {
+  if (const ElementLoop loop = routines.element_loop(x)) return loop;
+  if (const ElementLoop loop = routines.conversion_loop(x)) return loop;
+  return reference::element_loop(x);
+}
+
 int index_in(const std::vector<Tensor>& list, const Tensor& x) {
   return static_cast<int>(
       std::ranges::find_if(list, [&](const Tensor& item) { return same(item, x); }) - list.begin());
@@ -217,8 +223,7 @@ void lower_elementwise(PlanBuilder& builder, const Group& group) {
   chain.block_rows = std::clamp<int64_t>(block_elements / chain.columns, 1, chain.rows);
 
   for (const Tensor& node : group.nodes) {
-    const ElementLoop vectorised = builder.routines().element_loop(node);
-    Instruction instruction{vectorised != nullptr ? vectorised : reference::element_loop(node)};
+    Instruction instruction{loop_for(node, builder.routines())};
     for (size_t i = 0; i < inputs_of(node).size(); ++i) {
       instruction.operands.at(i) = index_in(values, input_of(node, i));
     }

@@ -4,19 +4,18 @@
 
 namespace tercel::cpu {
 
-PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& group,
-                               const Axes& order) {
+View per_feature(PlanBuilder& builder, const Tensor& x, const Tensor& layer) {
+  if (!x) return {};
+  const View& view = builder.view(x);
+  const int axis = feature_axis(layer);
+  return builder.row_major(view.with(view.layout.broadcast(layer.shape()).axes(axis, axis + 1)));
+}
+
+PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& group, const Axes& order) {
   const Epilogue& epilogue = group.epilogue;
-  const auto per_feature = [&](const Tensor& x) -> Place {
-    if (!x) return {};
-    const View& view = builder.view(x);
-    const int axis = feature_axis(group.anchor());
-    return step.read(builder.row_major(
-        view.with(view.layout.broadcast(group.result().shape()).axes(axis, axis + 1))));
-  };
-  scale_ = per_feature(epilogue.scale);
-  bias_ = per_feature(epilogue.bias);
-  if (epilogue.residual) {
+  scale_ = step.read(per_feature(builder, epilogue.scale, group.anchor()));
+  bias_ = step.read(per_feature(builder, epilogue.bias, group.anchor()));
+if (epilogue.residual) {
     residual_ = step.read(builder.dense(builder.view(epilogue.residual), order));
     settings_.residual_last = epilogue.residual_last;
   }

@@ -4,6 +4,9 @@
 
 namespace tercel::cpu {
 
+/// An operand that varies along the layer's features at most, with one element for each of them.
+View per_feature(PlanBuilder& builder, const Tensor& x, const Tensor& layer);
+
 /// A group's epilogue, with places for its operands.
 class PlacedEpilogue {
  public:

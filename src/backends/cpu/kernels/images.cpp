@@ -1,6 +1,6 @@
 #include "backends/cpu/kernels/images.h"
 
-#include "backends/cpu/kernels/packing.h"
+
 
 namespace tercel::cpu {
 
@@ -9,10 +9,10 @@ View with_channels_last(PlanBuilder& builder, const Tensor& x) {
   return view.layout.is_contiguous_along(1) ? view : builder.dense(view, channels_last(x.rank()));
 }
 
-View pack_conv_weights(PlanBuilder& builder, const Tensor& conv) {
+View conv_matrices(const PlanBuilder& builder, const Tensor& conv) {
   const View& weights = builder.view(input_of(conv, 1));
-  const int64_t groups = as<kind::Conv>(conv)->groups;
-  // [outputs, channels, taps...] becomes [groups, taps..., channels, outputs of a group].
+  const int64_t groups = as_conv(conv)->groups;
+  
   Axes order = axis_range(2, conv.rank());
   order.push_back(1);
   order.push_back(0);
@@ -20,7 +20,7 @@ View pack_conv_weights(PlanBuilder& builder, const Tensor& conv) {
   layout.shape.back() /= groups;
   layout.strides.insert(0, layout.shape.back() * layout.strides.back());
   layout.shape.insert(0, groups);
-  return pack(builder, weights.with(layout), 1);
+  return weights.with(layout);
 }
 
 std::array<WindowAxis, 2> planar(const Window& window) {

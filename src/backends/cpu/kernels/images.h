@@ -9,8 +9,8 @@ namespace tercel::cpu {
 /// The value, with each pixel's channels side by side: as it lies, or else copied.
 View with_channels_last(PlanBuilder& builder, const Tensor& x);
 
-/// A convolution's weights, packed as a [taps * channels, outputs] matrix for each group.
-View pack_conv_weights(PlanBuilder& builder, const Tensor& conv);
+/// A convolution's weights, seen as a [taps..., channels, outputs] matrix for each group.
+View conv_matrices(const PlanBuilder& builder, const Tensor& conv);
 
 /// A window over one or two axes, as one over two.
 std::array<WindowAxis, 2> planar(const Window& window);

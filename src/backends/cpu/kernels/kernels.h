@@ -1,7 +1,7 @@
 #pragma once
 
 // Each function lowers one group: it chooses the layouts, binds the result and emits the kernels.
-// No operand and no result is empty. Those after `lower_gather` take f32 alone.
+// No operand and no result is empty. Those after `lower_gather` take f32 alone, or quantized layers.
 
 #include "backends/cpu/plan_builder.h"
 
@@ -30,7 +30,8 @@ bool is_depthwise(const Tensor& conv);
 bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second);
 void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder);
 
-bool prefers_winograd(const Tensor& conv, const Routines& routines);
+/// `direct_speedup` is how many times as fast as on floats the direct form could run.
+bool prefers_winograd(const Tensor& conv, const Routines& routines, double direct_speedup);
 void lower_winograd(PlanBuilder& builder, const Group& group);
 
 }  // namespace tercel::cpu

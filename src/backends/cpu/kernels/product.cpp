@@ -1,14 +1,16 @@
 #include "backends/cpu/kernels/product.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "backends/cpu/kernels/epilogue.h"
-#include "backends/cpu/tune.h"
+#include "core/denormals.h"
 #include "graph/labels.h"
 
 namespace tercel::cpu {
 namespace {
+
+// Deep enough that loading and storing the sums between blocks costs about 1%.
+constexpr int64_t most_block_depth = 768;
 
 /// Some of the runs, which together are rows [first_row, first_row + depth) of B.
 struct DepthBlock {
@@ -18,48 +20,46 @@ struct DepthBlock {
   int64_t depth;
 };
 
-/// A task multiplies one block of rows by a range of panels. It goes through the depth in blocks,
-/// so that its rows of A stay in L2 while the panels pass.
-class BlockedProduct {
+int64_t block_depth(const Product& product) {
+  // With a single tile of rows nothing is used twice, and the weights are best read in order.
+  const int64_t depth = product.depth();
+  if (product.rows() <= streaming_rows) return depth;
+  return round_up(ceil_div(depth, ceil_div(depth, most_block_depth)), 4);
+}
+
+/// Reads A in place, and goes through the depth in blocks.
+class FloatProduct {
  public:
-  BlockedProduct(PlanBuilder& builder, Step& step, const Product& product, PlacedEpilogue epilogue)
-      : routines_(&builder.routines()),
-        a_(step.read(product.a)),
-        b_(step.read(product.packed_b)),
+  FloatProduct(PlanBuilder& builder, Step& step, const Product& product, PlacedEpilogue epilogue)
+      : a_(step.read(product.a)),
         c_(step.write(product.c)),
         epilogue_(epilogue),
-        a_rows_(collapsed(product.a_rows)),
-        rows_(element_count(a_rows_.shape)),
-        c_row_stride_(product.c_row_stride),
-        batch_(product.batch),
-        a_batch_strides_(product.a_batch_strides),
-        b_batch_strides_(product.b_batch_strides),
-        c_batch_stride_(product.c_batch_stride),
-        feature_batch_stride_(product.feature_batch_stride) {
-    int64_t depth = 0;
-    for (const Run& run : product.runs) depth += run.length;
-    panels_ = Panels(depth, product.columns, *routines_);
-    cut_depth(product.runs);
-    cut_tasks(builder.threads());
-    offsets_ = step.scratch<int64_t>(2 * most_rows_, workers_);
+        panels_(product.depth(), product.columns(), builder.routines()),
+        tiling_(product, panels_.count,
+                {block_depth(product), (panels_.size() + 8 * panels_.columns) / 16, false},
+                builder.threads()),
+        c_rows_(evenly_spaced(tiling_.most_rows(), product.c_row_stride)),
+        a_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
+        multiply_(builder.routines().multiply) {
+    const View packed = pack_as_stored(builder, product.b, product.b_batch_rank);
+    b_ = step.read(packed);
+    weight_bytes_ = size_of(packed.dtype);
+    if (packed.dtype != DType::f32 && product.rows() <= streaming_rows) {
+      multiply_ = builder.routines().multiply_narrow(packed.dtype);
+} else {
+      widener_ = Widener(builder, step, packed.dtype, block_depth(product) * panels_.full_width,
+                         tiling_.workers());
+    }
+    cut_depth(product.runs, block_depth(product));
   }
 
   void operator()(const Frame& frame) const {
-    parallel_for(workers_, tasks_,
+    parallel_for(tiling_.workers(), tiling_.task_count(),
                  [&](int64_t task, int worker) { run_task(frame, task, worker); });
   }
 
  private:
-  struct Task {
-    int64_t matrix;
-    Range rows;
-    Range panels;
-  };
-
-  void cut_depth(const std::vector<Run>& runs) {
-    // With a single tile of rows nothing is used twice, and the weights are best read in order.
-    const int64_t longest = rows_ <= tile_rows ? panels_.depth : TUNE("KC", 768);
-    const int64_t block = round_up(ceil_div(panels_.depth, ceil_div(panels_.depth, longest)), 4);
+  void cut_depth(const std::vector<Run>& runs, int64_t block) {
     for (int64_t row = 0; Run run : runs) {
       while (run.length > 0) {
         if (row % block == 0) blocks_.push_back({runs_.size(), 0, row, 0});
@@ -73,139 +73,81 @@ class BlockedProduct {
     }
   }
 
-  void cut_tasks(int threads) {
-    const int64_t a_block_floats = TUNE("AB", 48) << 10;
-    const int64_t matrices = element_count(batch_);
-    const int64_t tiles = ceil_div(rows_, tile_rows);
-    // Below a tile of rows, the time goes to reading the weights.
-    const int64_t cycles = matrices * std::max<int64_t>(rows_, tile_rows) *
-                           (panels_.size() + 8 * panels_.columns) / 16;
-    const int64_t wanted = ceil_div(task_count(threads, cycles), matrices);
-    const int64_t most_tiles =
-        std::clamp<int64_t>(a_block_floats / (tile_rows * blocks_[0].depth), 1, TUNE("MT", 40));
-    row_blocks_ = ceil_div(tiles, most_tiles);
-
-    // A thread that keeps its rows from layer to layer finds them in its own cache, and has the
-    // time to fetch all the weights if it has a few tiles of them.
-    columns_first_ = tiles < TUNE("CF", 2) * threads && panels_.count >= threads;
-    if (!columns_first_ && wanted > 1) {
-      const int64_t cuts = std::max(row_blocks_, ceil_div(wanted, panels_.count));
-      row_blocks_ = std::min(tiles, round_up(cuts, threads));
-    }
-    panel_blocks_ = ceil_div(wanted, row_blocks_);
-    if (columns_first_ && wanted > 1) panel_blocks_ = round_up(panel_blocks_, threads);
-    panel_blocks_ = std::min(panel_blocks_, panels_.count);
-
-    most_rows_ = ceil_div(tiles, row_blocks_) * tile_rows;
-    tasks_ = matrices * row_blocks_ * panel_blocks_;
-    workers_ = static_cast<int>(std::min<int64_t>(task_count(threads, cycles), threads));
-  }
-
-  Task task_at(int64_t index) const {
-    if (tasks_ == 1) return {0, {0, rows_}, {0, panels_.count}};
-    const int64_t within = index % (row_blocks_ * panel_blocks_);
-    const int64_t row_block = columns_first_ ? within % row_blocks_ : within / panel_blocks_;
-    const int64_t panel_block = columns_first_ ? within / row_blocks_ : within % panel_blocks_;
-    return {index / (row_blocks_ * panel_blocks_), rows_of(row_block),
-            part_of(panels_.count, panel_blocks_, panel_block)};
-  }
-
-  // Whole tiles, with the rows that are missing from the last spread over all the blocks.
-  Range rows_of(int64_t block) const {
-    const int64_t tiles = ceil_div(rows_, tile_rows);
-    const Range whole = part_of(tiles, row_blocks_, block);
-    const Range missing = part_of(tiles * tile_rows - rows_, row_blocks_, block);
-    return {whole.first * tile_rows - missing.first, whole.last * tile_rows - missing.last};
-  }
-
-  const float* matrix_b(const Frame& frame, int64_t matrix) const {
-    return frame.at(b_) + offset_of(matrix, batch_, b_batch_strides_) * panels_.size();
-  }
-
-  std::span<const float> weights(const float* b, int64_t panel, const DepthBlock& block) const {
-    return {b + panels_.offset(panel, block.first_row),
-            static_cast<size_t>(block.depth * panels_.width(panel))};
+  std::span<const std::byte> weights(const Frame& frame, const Tiling::Task& task, int64_t panel,
+                                     const DepthBlock& block) const {
+    const int64_t offset = task.b_matrix * panels_.size() + panels_.offset(panel, block.first_row);
+    return {frame.at<std::byte>(b_) + offset * weight_bytes_,
+            static_cast<size_t>(block.depth * panels_.width(panel) * weight_bytes_)};
   }
 
   void run_task(const Frame& frame, int64_t index, int worker) const {
-    const Task task = task_at(index);
-    const int64_t rows = task.rows.size();
-    auto* a_offsets = frame.at<int64_t>(offsets_, worker);
-    int64_t* c_offsets = a_offsets + most_rows_;
-    fill_offsets(a_rows_, task.rows, a_offsets);
-    for (int64_t r = 0; r < rows; ++r) c_offsets[r] = (task.rows.first + r) * c_row_stride_;
-
-    const float* a = frame.at(a_) + offset_of(task.matrix, batch_, a_batch_strides_);
-    const float* b = matrix_b(frame, task.matrix);
-    float* c = frame.at(c_) + task.matrix * c_batch_stride_;
-    const Finish finish = epilogue_.resolve(frame).from(task.matrix * feature_batch_stride_,
-                                                        task.matrix * c_batch_stride_);
-    std::span<const float> after_task;
-    if (index + 1 < tasks_) {
-      const Task next = task_at(index + 1);
-      after_task = weights(matrix_b(frame, next.matrix), next.panels.first, blocks_[0]);
+    const DenormalsAsZero mode;
+    const Tiling::Task task = tiling_.task(index);
+    auto* a_rows = frame.at<int64_t>(a_rows_, worker);
+    tiling_.locate_rows(task, a_rows);
+    float* c = frame.at(c_) + task.c_offset;
+    const Finish finish = epilogue_.resolve(frame).from(task.first_feature, task.c_offset);
+    std::span<const std::byte> after_task;
+    if (index + 1 < tiling_.task_count()) {
+      const Tiling::Task next = tiling_.task(index + 1);
+      after_task = weights(frame, next, next.panels.first, blocks_[0]);
     }
 
+    PanelProduct product{.a = frame.at(a_) + task.a_offset, .a_rows = a_rows, .c_is_cold = true};
     for (const DepthBlock& block : blocks_) {
       const bool is_last = &block == &blocks_.back();
+      product.runs = std::span(runs_).subspan(block.first_run, block.run_count);
+      product.accumulates = block.first_row > 0;
       for (int64_t panel = task.panels.first; panel < task.panels.last; ++panel) {
         const int64_t column = panels_.first_column(panel);
-        const RowSet results{c + column, c_offsets, rows, panels_.columns_in(panel)};
-        const std::span<const float> upcoming =
-            panel + 1 < task.panels.last ? weights(b, panel + 1, block)
-            : is_last                    ? after_task
-                                         : weights(b, task.panels.first, *(&block + 1));
-        routines_->multiply(
-            {a, a_offsets, std::span(runs_).subspan(block.first_run, block.run_count),
-             weights(b, panel, block).data(), results, block.first_row > 0,
-             is_last ? finish.from(column, column) : Finish(), upcoming, TUNE("PC", 1) != 0});
-        if (is_last) activate(finish, results);
+        product.b = widener_.widen(frame, worker, weights(frame, task, panel, block));
+        product.c = {c + column, c_rows_.data(), task.rows.size(), panels_.columns_in(panel)};
+        if (is_last) product.finish = finish.from(column, column);
+        product.upcoming = panel + 1 < task.panels.last ? weights(frame, task, panel + 1, block)
+                           : is_last                    ? after_task
+                                     : weights(frame, task, task.panels.first, *(&block + 1));
+        multiply_(product);
+        if (is_last) activate(finish, product.c);
       }
     }
   }
 
-  const Routines* routines_;
   Place a_;
   Place b_;
   Place c_;
   PlacedEpilogue epilogue_;
-  Layout a_rows_;
-  int64_t rows_;
-  int64_t c_row_stride_;
-  Shape batch_;
-  Strides a_batch_strides_;
-  Strides b_batch_strides_;
-  int64_t c_batch_stride_;
-  int64_t feature_batch_stride_;
   Panels panels_;
+  Tiling tiling_;
+  std::vector<int64_t> c_rows_;
+  Scratch a_rows_;
+  Multiply multiply_;
+  int64_t weight_bytes_;
+  Widener widener_;
   std::vector<Run> runs_;
   std::vector<DepthBlock> blocks_;
-  int64_t row_blocks_ = 1;
-  int64_t panel_blocks_ = 1;
-  int64_t most_rows_ = 0;
-  int64_t tasks_ = 1;
-  bool columns_first_ = false;
-  int workers_ = 1;
-  Scratch offsets_;
 };
+
+// Without an instruction for it, bfloat16 pays only where reading the weights is all the work.
+bool gains_from_bf16(const PlanBuilder& builder, const Product& product) {
+  constexpr int64_t least_weights = 1 << 16;
+  const Tensor& weights = builder.constant_behind(product.b);
+if (!builder.allows_bf16() || !weights) return false;
+if (product.rows() <= streaming_rows) { return !is_stored_narrow(weights) && product.depth() * product.columns() >= least_weights; }
+  // Rounding A costs about as much as a few columns do, and finishing as a few dozen rows of B.
+  return builder.routines().has_bf16_dot && product.depth() >= 48 && product.columns() >= 32 &&
+         product.rows() * product.depth() * product.columns() >= 16 * least_weights;
+}
 
 }  // namespace
 
-void fill_offsets(const Layout& layout, Range rows, int64_t* offsets) {
-  const int64_t run = layout.rank() == 0 ? 1 : layout.shape.back();
-  const int64_t stride = layout.rank() == 0 ? 0 : layout.strides.back();
-  for (int64_t row = rows.first; row < rows.last;) {
-    const int64_t end = std::min(rows.last, row - row % run + run);
-    for (int64_t offset = offset_of(row, layout.shape, layout.strides); row < end; ++row) {
-      *offsets++ = std::exchange(offset, offset + stride);
-    }
-  }
-}
-
 void emit_product(PlanBuilder& builder, std::string_view name, const Product& product,
                   const Group& group, const Axes& order) {
+  if (product.a.dtype != DType::f32 || gains_from_bf16(builder, product)) {
+    emit_word_product(builder, name, product, group, order);
+    return;
+  }
   Step step(builder);
-  BlockedProduct kernel(builder, step, product, PlacedEpilogue(builder, step, group, order));
+  FloatProduct kernel(builder, step, product, PlacedEpilogue(builder, step, group, order));
   step.emit(name, flop_count(group.anchor()), std::move(kernel));
 }
 

@@ -6,6 +6,7 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
 #include "backends/cpu/split.h"
+#include "core/denormals.h"
 #include "graph/labels.h"
 
 namespace tercel::cpu {
@@ -58,7 +59,8 @@ class Recurrent {
     // Where the reset gate comes first, the last product needs that gate of every unit.
     const int64_t phases_per_step = reset_first_ ? 2 : 1;
     parallel_phases(workers_, steps_ * phases_per_step, [&](int64_t phase, int part) {
-      const int64_t index = phase / phases_per_step;
+      const DenormalsAsZero mode;
+const int64_t index = phase / phases_per_step;
       const Range panels = part_of(panels_.count, workers_, part);
       const Moment now{frame.at(weights_),
                        frame.at(projected_) + index * gate_count_ * state_size,

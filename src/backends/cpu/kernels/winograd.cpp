@@ -2,7 +2,7 @@
 // of the multiplications.
 //
 // The transformed weights would be four times the size of the plain ones, and slower to read from
-// memory than they are to make. So they are made as they are needed, a piece at a time in L1, from
+// memory than they are to make. So they are made as they are needed, a piece at a time, from
 // the same packed weights that the direct form uses.
 
 #include <algorithm>
@@ -12,7 +12,8 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
 #include "backends/cpu/split.h"
-#include "backends/cpu/tune.h"
+
+#include "core/denormals.h"
 #include "graph/labels.h"
 
 namespace tercel::cpu {
@@ -20,6 +21,11 @@ namespace {
 
 constexpr int plane_count = winograd_inputs * winograd_inputs;
 constexpr int64_t taps = 9;
+
+// Measured: deeper blocks save loading and storing the sums, and larger ones save transforming the
+// weights, until they leave L2.
+constexpr int64_t most_block_depth = 256;
+constexpr int64_t most_block_tiles = 48;
 
 int64_t tiles_along(int64_t extent) { return ceil_div(extent, winograd_outputs); }
 
@@ -35,7 +41,9 @@ class Winograd {
     const Axes order = channels_last(x.rank());
     const View input = with_channels_last(builder, input_of(x));
     input_ = {step.read(input), input.layout};
-    weights_ = step.read(pack_conv_weights(builder, x));
+    const View weights = pack_as_stored(builder, conv_matrices(builder, x), 1);
+weights_ = step.read(weights);
+ weight_bytes_ = size_of(weights.dtype);
     epilogue_ = PlacedEpilogue(builder, step, group, order);
     const View output = builder.result(group.result(), order);
     output_ = {step.write(output), output.layout};
@@ -53,12 +61,13 @@ class Winograd {
       input_rows_.push_back(tile * padded_channels_);
       sum_rows_.push_back(tile * panels_.full_width);
     }
-    depth_block_ = ceil_div(channels_, ceil_div(channels_, TUNE("WK", 256)));
+    depth_block_ = ceil_div(channels_, ceil_div(channels_, most_block_depth));
     const auto planes = [&](int count, int64_t floats) {
       const int64_t stride = plane_stride_for(floats);
       return Planes{step.scratch(count * stride, workers_), stride};
     };
-    inputs_ = planes(plane_count, most_tiles * padded_channels_);
+    widener_ = Widener(builder, step, weights.dtype, panels_.depth * panels_.full_width, workers_);
+inputs_ = planes(plane_count, most_tiles * padded_channels_);
     sums_ = planes(plane_count, most_tiles * panels_.full_width);
     factors_ = planes(winograd_inputs, depth_block_ * panels_.full_width);
   }
@@ -77,7 +86,7 @@ class Winograd {
   // A block of tiles transforms all its panels' weights, and a block of panels all its tiles'
   // inputs. The cut that repeats the least, on the thread with the most to do, wins.
   void cut_tasks(int threads) {
-    const int64_t fewest_blocks = ceil_div(tiles_, TUNE("WT", 48));
+    const int64_t fewest_blocks = ceil_div(tiles_, most_block_tiles);
     int64_t least_cycles = std::numeric_limits<int64_t>::max();
     for (int64_t panel_blocks = 1; panel_blocks <= std::min<int64_t>(threads, panels_.count);
          ++panel_blocks) {
@@ -86,7 +95,7 @@ class Winograd {
       const int64_t tiles = ceil_div(tiles_, tile_blocks);
       const int64_t vectors =
           ceil_div(panels_.count, panel_blocks) * panels_.full_width / routines_->lanes;
-      const int64_t per_channel = vectors * (18 * tiles + 50) + tiles * 150 / routines_->lanes;
+      const int64_t per_channel = vectors * (18 * tiles + 90) + tiles * 150 / routines_->lanes;
       const int64_t cycles = ceil_div(tile_blocks * panel_blocks, threads) * per_channel;
       if (cycles >= least_cycles) continue;
       least_cycles = cycles;
@@ -103,7 +112,8 @@ class Winograd {
   }
 
   void run_task(const Frame& frame, int64_t task, int worker) const {
-    const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
+    const DenormalsAsZero mode;
+const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
     const Range panels = part_of(panels_.count, panel_blocks_, task % panel_blocks_);
     float* inputs = frame.at(inputs_.scratch, worker);
     for (int64_t i = 0; i < tiles.size(); ++i) {
@@ -111,25 +121,28 @@ class Winograd {
                                 inputs_.stride);
     }
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
-      multiply_planes(frame, worker, tiles.size(), panel, panel + 1 < panels.last ? panel + 1 : -1);
-      store_tiles(frame, worker, tiles, panel);
+      const float* weights = widener_.widen(frame, worker, stored(frame, panel));
+      const int64_t next = panel + 1 < panels.last ? panel + 1 : panels.first;
+      multiply_planes(frame, worker, tiles.size(), weights, panels_.width(panel), stored(frame, next));
+      store_tiles(frame, worker, tiles, panel, weights);
     }
   }
 
-  void multiply_planes(const Frame& frame, int worker, int64_t tiles, int64_t panel,
-                       int64_t next_panel) const {
-    const float* weights = frame.at(weights_) + panels_.offset(panel);
-    const float* inputs = frame.at(inputs_.scratch, worker);
+  std::span<const std::byte> stored(const Frame& frame, int64_t panel) const {
+    return {frame.at<std::byte>(weights_) + panels_.offset(panel) * weight_bytes_,
+            static_cast<size_t>(panels_.depth * panels_.width(panel) * weight_bytes_)};
+  }
+
+  void multiply_planes(const Frame& frame, int worker, int64_t tiles, const float* weights, int64_t width,
+                       std::span<const std::byte> upcoming) const {
+const float* inputs = frame.at(inputs_.scratch, worker);
     float* factors = frame.at(factors_.scratch, worker);
     float* sums = frame.at(sums_.scratch, worker);
-    const int64_t width = panels_.width(panel);
-    const int64_t products = ceil_div(channels_, depth_block_) * plane_count;
-    const int64_t share = next_panel < 0 ? 0 : panels_.depth * panels_.width(next_panel) / products;
-    const float* upcoming = weights + panels_.depth * width;
+    const size_t share = upcoming.size() / (ceil_div(channels_, depth_block_) * plane_count);
 
-    for (int64_t first = 0; first < channels_; first += depth_block_) {
+for (int64_t first = 0; first < channels_; first += depth_block_) {
       const Run run{first, std::min(depth_block_, channels_ - first)};
-      for (int plane = 0; plane < plane_count; ++plane, upcoming += share) {
+      for (int plane = 0; plane < plane_count; ++plane, upcoming = upcoming.subspan(share)) {
         const int column = plane % winograd_inputs;
         if (column == 0) {
           routines_->winograd_weights(weights + first * width, channels_ * width,
@@ -143,12 +156,12 @@ class Winograd {
                              {sums + plane * sums_.stride, sum_rows_.data(), tiles, width},
                              first > 0,
                              {},
-                             {upcoming, static_cast<size_t>(share)}});
+                             upcoming.first(share)});
       }
     }
   }
 
-  void store_tiles(const Frame& frame, int worker, Range tiles, int64_t panel) const {
+  void store_tiles(const Frame& frame, int worker, Range tiles, int64_t panel, const float* weights) const {
     const int64_t feature = panels_.first_column(panel);
     const Finish whole = epilogue_.resolve(frame);
     for (int64_t tile = tiles.first; tile < tiles.last; ++tile) {
@@ -160,8 +173,7 @@ class Winograd {
       const float* sums = frame.at(sums_.scratch, worker) + sum_rows_[tile - tiles.first];
       // The transforms spread an infinity or a NaN over the tile, to outputs that never saw it.
       if (!routines_->winograd_output(sums, sums_.stride, site, finish)) {
-        routines_->direct_tile(input_site(frame, tile), frame.at(weights_) + panels_.offset(panel),
-                               site, finish);
+        routines_->direct_tile(input_site(frame, tile), weights, site, finish);
       }
       if (finish.activation != nullptr) activate_tile(site, finish);
     }
@@ -183,6 +195,8 @@ class Winograd {
   PlacedImages input_;
   PlacedImages output_;
   Place weights_;
+int64_t weight_bytes_;
+Widener widener_;
   PlacedEpilogue epilogue_;
   Panels panels_;
   int64_t channels_;
@@ -203,14 +217,15 @@ class Winograd {
 
 }  // namespace
 
-bool prefers_winograd(const Tensor& conv, const Routines& routines) {
-  const auto& [window, groups] = *as<kind::Conv>(conv);
+bool prefers_winograd(const Tensor& conv, const Routines& routines, double direct_speedup) {
+if (!is<kind::Conv>(conv)) return false;
+const auto& [window, groups] = *as<kind::Conv>(conv);
   const auto fits = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   if (groups != 1 || window.size() != 2 || !std::ranges::all_of(window, fits)) return false;
 
-  // In cycles, at two vector multiply-adds each. A vector of weights takes about 50 to transform,
+  // In cycles, at two vector multiply-adds each. A vector of weights takes about 90 to transform,
   // and a tile's vector of inputs or of outputs about 150.
   const auto channels = static_cast<double>(input_of(conv).extent(1));
   const auto in_vectors = static_cast<double>(ceil_div(input_of(conv).extent(1), routines.lanes));
@@ -219,9 +234,9 @@ bool prefers_winograd(const Tensor& conv, const Routines& routines) {
   const auto tiles = static_cast<double>(conv.extent(0) * tiles_along(conv.extent(2)) *
                                          tiles_along(conv.extent(3)));
   const double direct = static_cast<double>(pixels) * out_vectors * channels * taps / 2;
-  const double winograd = out_vectors * (channels + 8) * (tiles * plane_count / 2 + 50) +
+  const double winograd = out_vectors * (channels + 8) * (tiles * plane_count / 2 + 90) +
                           tiles * 150 * (in_vectors + out_vectors);
-  return winograd < direct && TUNE("WINO", 1);
+  return winograd < direct / direct_speedup;
 }
 
 void lower_winograd(PlanBuilder& builder, const Group& group) {

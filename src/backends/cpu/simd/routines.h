@@ -15,6 +15,9 @@ namespace tercel::cpu {
 /// weights and one input fill AVX2's 16 registers; with four across, 29 of AVX-512's 32.
 inline constexpr int tile_rows = 6;
 
+/// With up to this many rows, a product takes as long as its weights take to come from memory.
+inline constexpr int streaming_rows = 3;
+
 /// The outputs that one register tile of a depthwise convolution covers: 8 sums and up to 7
 /// weights.
 inline constexpr int depthwise_tile = 8;
@@ -67,14 +70,70 @@ struct PanelProduct {
   const int64_t* a_rows;
   std::span<const Run> runs;
   /// One row for each element of the runs, of `c.columns` rounded up to whole vectors.
-  const float* b;
+  const void* b;
   RowSet c;
   bool accumulates = false;
   Finish finish;
   /// Weights that are needed soon, to be fetched a little at a time.
-  std::span<const float> upcoming;
+  std::span<const std::byte> upcoming;
   /// Whether C is unlikely to be in the cache.
   bool c_is_cold = false;
+};
+
+using Multiply = void (*)(const PanelProduct& product);
+
+/// Rows of A, on their way into words.
+struct Staging {
+  const void* source;
+  const int64_t* offsets;
+  int64_t rows;
+  std::span<const Run> runs;
+  float* words;
+  int64_t row_words;
+  bool flips_sign;  ///< Makes signed bytes unsigned, 128 larger.
+};
+
+/// A product whose 32-bit words each hold several steps along the depth.
+struct WordFormat {
+  int64_t depth;         ///< The elements in a word.
+  int64_t column_bytes;  ///< What a word of B takes in memory.
+  void (*stage)(const Staging& staging);
+  /// Joins the rows of a plain panel. For bytes it also sums the columns.
+  void (*interleave)(const void* panel, int64_t rows, int64_t width, bool flips_sign, void* words,
+                     int32_t* column_sums);
+  /// Stores whole vectors of bare sums.
+  Multiply multiply;
+};
+
+/// How bytes stand for numbers.
+struct ByteCoding {
+  bool is_present = false;
+  bool is_signed = false;
+  float scale = 0;
+  float inverse = 0;
+  float zero = 0;
+
+  float lowest() const { return is_signed ? -128 : 0; }
+};
+
+/// What becomes of a block of bare sums, whose rows lie a panel's width apart.
+struct WordFinish {
+  const float* sums;
+  int64_t rows;
+  int64_t columns;
+  /// Null unless the sums are integers, from which a_zero * column_sums + b_zeros * row_sums goes.
+  const int32_t* column_sums = nullptr;
+  int32_t a_zero = 0;
+  const int32_t* row_sums = nullptr;
+  const int32_t* b_zeros = nullptr;
+  Finish floats;
+  ByteCoding rounding;
+  const uint8_t* byte_residual = nullptr;
+  ByteCoding residual_coding;
+  ByteCoding result_coding;
+  DType result_type;
+  void* results;
+  int64_t result_stride;
 };
 
 /// A two-axis copy of 4-byte elements.
@@ -143,19 +202,33 @@ struct ColumnReduction {
 
 struct Routines {
   std::string_view name;
-  int64_t lanes;
+  bool has_byte_dot = false;
+ bool has_bf16_dot = false;
+ int64_t lanes;
   /// The columns of B in a full panel: as many vectors as a register tile is wide.
   int64_t panel_width;
 
   // products.cpp
-  void (*multiply)(const PanelProduct& product);
-  /// out[r] = x . rows[r]
+  Multiply multiply;
+/// The same for weights of f16, bf16 or int8, and up to `streaming_rows`.
+Multiply (*multiply_narrow)(DType weights);
+/// out[r] = x . rows[r]
   void (*dot_rows)(const float* x, const float* rows, int64_t stride, int64_t count, int64_t length,
                    float* out);
   /// The sum of weights[r] * rows[r].
   void (*mix_rows)(const float* weights, const ColumnReduction& rows);
 
-  // copies.cpp
+  // word_products.cpp
+WordFormat bytes;
+WordFormat bf16;
+uint32_t (*sum_bytes)(const uint8_t* bytes, int64_t count);
+
+// conversions.cpp. The loops are null where there is no vectorised one.
+ElementLoop (*cast_loop)(DType from, DType to);
+ElementLoop (*conversion_loop)(const Tensor& x);
+void (*finish_words)(const WordFinish& finish);
+
+// copies.cpp
   void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
 
   // elementwise.cpp
@@ -202,6 +275,8 @@ std::span<const Routines> supported_routines();
 
 // Each fills in its file's part of the table, for one of Highway's targets.
 void provide_products(int64_t target, Routines& routines);
+void provide_word_products(int64_t target, Routines& routines);
+void provide_conversions(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);
 void provide_elementwise(int64_t target, Routines& routines);
 void provide_rows(int64_t target, Routines& routines);

@@ -1,0 +1,88 @@
+#pragma once
+
+// The product that matmul and convolution both come down to, and how it is cut into tasks.
+
+#include "backends/cpu/kernels/packing.h"
+#include "backends/cpu/plan_builder.h"
+#include "backends/cpu/split.h"
+
+namespace tercel::cpu {
+
+/// For each position in a batch, C = A B.
+struct Product {
+  View a;
+  /// Where the rows of A start. Any number of axes may lead there.
+  Layout a_rows;
+  /// The stretches that make up one row.
+  std::vector<Run> runs;
+  /// As `pack` takes it.
+  View b;
+  int b_batch_rank;
+  View c;
+  int64_t c_row_stride;
+
+  Shape batch;
+  Strides a_batch_strides;
+  Strides b_batch_strides;  ///< In whole matrices.
+  int64_t c_batch_stride = 0;
+  int64_t feature_batch_stride = 0;  ///< For the epilogue's scale and bias.
+
+  int64_t rows() const { return element_count(a_rows.shape); }
+  int64_t columns() const { return b.layout.shape.back(); }
+  int64_t depth() const {
+    return element_count(b.layout.shape.range(b_batch_rank, b.layout.rank() - 1));
+  }
+};
+
+/// A task multiplies one block of rows, which stays in L2, by a range of panels.
+class Tiling {
+ public:
+  struct Costs {
+    int64_t row_floats;     ///< The cache that one row of a block takes.
+    int64_t cycles_a_row;   ///< For all panels.
+    bool prepares_rows;     ///< Whether each task has work to do on its rows before it can start.
+  };
+
+  struct Task {
+    Range rows;
+    Range panels;
+    int64_t a_offset;
+    int64_t b_matrix;
+    int64_t c_offset;  ///< Of the task's first row.
+    int64_t first_feature;
+  };
+
+  Tiling(const Product& product, int64_t panel_count, const Costs& costs, int threads);
+
+  int64_t task_count() const { return tasks_; }
+  int workers() const { return workers_; }
+  int64_t most_rows() const { return most_rows_; }
+
+  Task task(int64_t index) const;
+  /// Writes where the task's rows start in its matrix of A.
+  void locate_rows(const Task& task, int64_t* offsets) const;
+
+ private:
+  Range rows_of(int64_t block) const;
+
+  Layout a_rows_;
+  int64_t rows_;
+  int64_t panel_count_;
+  Shape batch_;
+  Strides a_batch_strides_;
+  Strides b_batch_strides_;
+  int64_t c_row_stride_;
+  int64_t c_batch_stride_;
+  int64_t feature_batch_stride_;
+  int64_t row_blocks_;
+  int64_t panel_blocks_;
+  int64_t most_rows_;
+  int64_t tasks_;
+  bool columns_first_;
+  int workers_;
+};
+
+/// 0, stride, 2 * stride, ...
+std::vector<int64_t> evenly_spaced(int64_t count, int64_t stride);
+
+}  // namespace tercel::cpu
