@@ -62,7 +62,7 @@ def draw_ratios(comparisons: list[Comparison]) -> str:
     elements = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}" {style}>',
         f'<rect {size} fill="#fff"/>',
-        text(NAMES_WIDTH, 20, "How many times better than the better of ONNX Runtime and OpenVINO"),
+        text(NAMES_WIDTH, 20, "Tercel's lead over the better of ONNX Runtime and OpenVINO"),
     ]
     names_end = NAMES_WIDTH - 10
     elements += [text(names_end, baseline(i), row["name"], "end") for i, row in enumerate(rows)]

@@ -1,4 +1,4 @@
-"""Each engine, set up as its documentation advises for the least latency.
+"""Each engine, set up for low latency.
 
 An engine's package is imported only in the process that measures it, and is handed to `load`.
 """
@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -61,22 +60,27 @@ def load_openvino(openvino: ModuleType, setup: Setup) -> Run:
 
 
 def load_mnn(mnn: ModuleType, setup: Setup) -> Run:
-    """For inputs in f32. The loader ignores its own `thread_num`, hence the runtime manager."""
-    config = {"backend": "CPU", "precision": "high", "numThread": setup.threads}
-    module = mnn.nn.load_module_from_file(
-        str(setup.model),
-        list(setup.shapes),
-        setup.outputs,
-        runtime_manager=mnn.nn.create_runtime_manager((config,)),
-        shape_mutable=False,
-    )
-    expr = mnn.expr
-    results: list[Any] = []  # they own the memory of the arrays that `read` gives
+    """For f32 alone. A session takes its inputs with less overhead than MNN's newer modules."""
+    net = mnn.Interpreter(str(setup.model))
+    session = net.createSession({"backend": "CPU", "precision": "high", "numThread": setup.threads})
+    sources = {name: net.getSessionInput(session, name) for name in setup.shapes}
+    for name, source in sources.items():
+        net.resizeTensor(source, setup.shapes[name])
+    net.resizeSession(session)
+
+    def tensor(x: np.ndarray) -> object:
+        return mnn.Tensor(x.shape, mnn.Halide_Type_Float, x, mnn.Tensor_DimensionType_Caffe)
+
+    results = [net.getSessionOutput(session, name) for name in setup.outputs]
+    copies = [tensor(np.zeros(result.getShape(), np.float32)) for result in results]
 
     def run(inputs: Arrays) -> list[np.ndarray]:
-        variables = [expr.const(inputs[name], s, expr.NCHW) for name, s in setup.shapes.items()]
-        results[:] = [expr.convert(y, expr.NCHW) for y in module.forward(variables)]
-        return [y.read() for y in results]
+        for name, source in sources.items():
+            source.copyFrom(tensor(inputs[name]))
+        net.runSession(session)
+        for result, copy in zip(results, copies, strict=True):
+            result.copyToHostTensor(copy)
+        return [copy.getNumpyData() for copy in copies]
 
     return run
 

@@ -15,8 +15,14 @@ from benchmarks.workload import Workload
 
 # Kernels whose arithmetic is no part of a matmul or a convolution.
 MINOR_KERNELS = {"elementwise", "normalize", "pool", "reduce", "softmax"}
-# A dot-product instruction takes this many terms into the lane where f32 takes one.
-TERMS_PER_LANE = {"f32": 1, "f16": 1, "bf16": 2, "int8": 4}
+
+
+def terms_per_lane(precision: str) -> int:
+    """How many products this processor's best exact instruction sums, where f32 takes one."""
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    if precision == "int8":
+        return 4 if features & {"avx512_vnni", "avx_vnni", "asimddp"} else 2
+    return 2 if precision == "bf16" and features & {"avx512_bf16", "bf16"} else 1
 
 
 def measure_ceilings(program: Path, threads: int) -> Ceilings:
@@ -31,7 +37,7 @@ def product_flops(workload: Workload) -> int:
 
 def floor_of(flops: int, traits: Traits, precision: str, ceilings: Ceilings) -> Floor:
     rounded = precision == "bf16" and traits.precision != "int8"
-    rate = ceilings["flops_per_second"] * TERMS_PER_LANE["bf16" if rounded else traits.precision]
+    rate = ceilings["flops_per_second"] * terms_per_lane("bf16" if rounded else traits.precision)
     weight_bytes = traits.weight_bytes // (2 if rounded and traits.precision == "f32" else 1)
     computing, reading = flops / rate, weight_bytes / ceilings["bytes_per_second"]
     return Floor(

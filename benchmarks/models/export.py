@@ -100,4 +100,5 @@ def to_int8(workload: Workload) -> None:
         quant_format=quantization.QuantFormat.QDQ,
         activation_type=quantization.QuantType.QUInt8,
         per_channel=True,
+        reduce_range=True,  # or the peers' sums saturate on processors without VNNI
     )
