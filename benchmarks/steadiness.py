@@ -84,6 +84,21 @@ def new_lengths(decoder: Workload, threads: int, steps: int) -> str:
     return f"Decode step at a length never seen, over one seen: {quotient(unseen, seen)}"
 
 
+def new_lengths_with_state(decoder: Workload, threads: int, steps: int) -> str:
+    """A clone shares the plans, so when it follows a step behind it meets only lengths seen."""
+    model = tercel.load(decoder.model)
+    cache, inputs = cache_of(model), decoder.inputs()
+    leader = model.prepare(threads=threads, state=cache)
+    leader.run(inputs)
+    follower = leader.clone()
+    token = {name: x for name, x in inputs.items() if name not in cache.values()}
+    unseen, seen = [], []
+    for _ in range(steps):
+        unseen.append(timed(leader.run, token)[0])
+        seen.append(timed(follower.run, token)[0])
+    return f"The same, with the cache kept as state: {quotient(unseen, seen)}"
+
+
 def many_shapes(network: Path, threads: int, count: int) -> str:
     sides = range(4, 5 + int(count**0.5))
     shapes = random.Random(0).sample(list(itertools.product(sides, sides)), count)
@@ -125,7 +140,8 @@ def main() -> None:
     arguments = parser.parse_args()
     threads, steps = arguments.threads, arguments.steps
 
-    print(in_new_process(new_lengths, Workload(arguments.decoder), threads, steps), flush=True)
+    for decode in (new_lengths, new_lengths_with_state):
+        print(in_new_process(decode, Workload(arguments.decoder), threads, steps), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         normal = write_small_network(Path(scratch, "normal.onnx"), 0.05)
         denormal = write_small_network(Path(scratch, "denormal.onnx"), 1e-39)
