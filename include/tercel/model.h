@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,9 @@ struct ValueInfo {
 
 /// Such as "[batch, 3, ?]", or "[...]" if the number of axes is not known.
 std::string shape_label(const ValueInfo& info);
+
+/// The name of its type, or "unknown" if it declares none.
+std::string_view dtype_label(const ValueInfo& info);
 
 /// What a model file holds.
 struct ModelSummary {

@@ -54,6 +54,10 @@ bool holds(nb::handle array, DType dtype) {
   return number == reinterpret_cast<PyArray_Descr*>(to_python(dtype).ptr())->type_num;
 }
 
+std::optional<DType> dtype_held(nb::handle array) {
+  return dtype_named(nb::str(nb::getattr(nb::getattr(array, "dtype"), "name")).c_str());
+}
+
 std::string dtype_label(nb::handle array) { return nb::str(nb::getattr(array, "dtype")).c_str(); }
 
 Shape shape_of(nb::handle array) {
@@ -120,14 +124,16 @@ Array Loans::input(nb::handle value, const ValueInfo& declared) {
 Array Loans::output(nb::handle value, const ValueInfo& declared) {
   const auto what = [&] { return fmt::format("the buffer for output {:?}", declared.name); };
   if (!PyArray_Check(value.ptr())) refuse_type(value, what(), "a NumPy array");
-  if (!holds(value, declared.dtype)) {
-    refuse("{} has type {}, but the model gives {}", what(), dtype_label(value),
-           name_of(declared.dtype));
+  // Where the model declares no type, the run checks the buffer's.
+  const std::optional<DType> dtype = declared.declares_dtype ? declared.dtype : dtype_held(value);
+  if (!dtype) refuse("{} has type {}, which no output has", what(), dtype_label(value));
+  if (!holds(value, *dtype)) {
+    refuse("{} has type {}, but the model gives {}", what(), dtype_label(value), name_of(*dtype));
   }
   if (!PyArray_ISCARRAY(as_numpy(value))) {
     refuse("{} must be writable, C-contiguous, aligned and in native byte order", what());
   }
-  return borrow(value, declared.dtype);
+  return borrow(value, *dtype);
 }
 
 Array Loans::borrow(nb::handle value, DType dtype) {

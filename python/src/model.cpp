@@ -115,6 +115,10 @@ nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb
   return to_python(without_gil([&] { return model.prepare(options); }));
 }
 
+nb::object declared_dtype(const ValueInfo& info) {
+  return info.declares_dtype ? to_python(info.dtype) : nb::none();
+}
+
 nb::object shape_of(const ValueInfo& info) {
   if (!info.shape) return nb::none();
   nb::list axes;
@@ -140,7 +144,7 @@ nb::dict summary_of(const Model& model) {
 std::string label_of(std::span<const ValueInfo> values) {
   std::string label;
   for (const ValueInfo& value : values) {
-    label += fmt::format("{}{}: {}{}", label.empty() ? "" : ", ", value.name, name_of(value.dtype),
+    label += fmt::format("{}{}: {}{}", label.empty() ? "" : ", ", value.name, dtype_label(value),
                          shape_label(value));
   }
   return label;
@@ -152,8 +156,8 @@ void bind_value_info(nb::module_& module) {
       .def_prop_ro(
           "name", [](const ValueInfo& info) { return to_python(info.name); },
           "Its key in the dicts of `Session.run`.")
-      .def_prop_ro(
-          "dtype", [](const ValueInfo& info) { return to_python(info.dtype); }, "A `numpy.dtype`.")
+      .def_prop_ro("dtype", declared_dtype,
+                   "A `numpy.dtype`, or None for an output that is declared by name alone.")
       .def_prop_ro("shape", shape_of, shape_doc)
       .def("__repr__", [](const ValueInfo& info) {
         return to_python(fmt::format("<tercel.ValueInfo {}>", label_of({&info, 1})));

@@ -22,7 +22,7 @@ void print_declared(std::string_view title, const std::vector<ValueInfo>& values
   if (values.empty()) return;
   Table table("<<<");
   for (const ValueInfo& value : values) {
-    table.add({value.name, std::string(name_of(value.dtype)), shape_label(value)});
+    table.add({value.name, std::string(dtype_label(value)), shape_label(value)});
   }
   table.print_under(title);
 }

@@ -23,7 +23,7 @@ Json dimension_json(const Dimension& dimension) {
 
 Json declared_json(const ValueInfo& info) {
   return {{"name", info.name},
-          {"dtype", name_of(info.dtype)},
+          {"dtype", info.declares_dtype ? Json(name_of(info.dtype)) : Json()},
           {"shape", info.shape ? array_of(*info.shape, dimension_json) : Json()}};
 }
 

@@ -20,8 +20,12 @@ std::string shape_label(const ValueInfo& info) {
   return label + "]";
 }
 
+std::string_view dtype_label(const ValueInfo& info) {
+  return info.declares_dtype ? name_of(info.dtype) : "unknown";
+}
+
 std::string type_label(const ValueInfo& info) {
-  return fmt::format("{}{}", info.declares_dtype ? name_of(info.dtype) : "", shape_label(info));
+  return fmt::format("{}{}", dtype_label(info), shape_label(info));
 }
 
 std::string list_label(std::span<const ValueInfo> values) {

@@ -16,7 +16,7 @@ from command import (
     start,
     value,
 )
-from onnx import helper
+from onnx import ValueInfoProto, helper
 
 PERCEPTRON_WEIGHTS = 16 * 32 + 32 * 32 + 32 * 4
 ODD_NAME = 'a"\\<b>&\x1b[2J\n\x9b\u202eé'
@@ -62,6 +62,24 @@ def test_inspect_describes_the_model_and_its_plan(model):
     text = printed("inspect", model)
     for words in ["[batch, 16]", "3  MatMul", "1664 elements, 6.66 kB", "batch = 1", "Arena"]:
         assert words in text
+
+
+def test_inspect_covers_every_piece_and_guesses_no_type(tmp_path):
+    nodes = [
+        helper.make_node("Softmax", ["x"], ["shares"]),
+        helper.make_node("NonZero", ["shares"], ["places"]),
+        helper.make_node("Neg", ["places"], ["y"]),
+    ]
+    model = save_model(tmp_path, nodes, [value("x", [100])], [ValueInfoProto(name="y")])
+    report = printed_json("inspect", model)
+    assert report["outputs"] == [{"name": "y", "dtype": None, "shape": None}]
+    kernels = report["plan"]["kernels"]
+    assert kernels[0]["name"] == "softmax"
+    assert any("negative" in kernel["detail"] for kernel in kernels)
+    assert "unknown" in printed("inspect", model)
+    profile = printed("bench", model, "--profile", *ONE_RUN)
+    assert "softmax" in profile
+    assert "negative" in profile
 
 
 @pytest.mark.parametrize(

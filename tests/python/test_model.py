@@ -118,3 +118,15 @@ def test_a_model_describes_itself():
     )
     assert model.to_dot().startswith("digraph")
     assert "MatMul" in model.to_dot()
+
+
+def test_an_output_declared_by_name_alone_has_no_type():
+    node = helper.make_node("Neg", ["x"], ["y"])
+    outputs = [helper.make_empty_tensor_value_info("y")]
+    model = tercel.load(model_bytes([node], [declare("x", "int32", [2])], outputs))
+    assert model.outputs[0].dtype is None
+    assert "y: unknown[...]" in repr(model)
+    session, inputs = model.prepare(), {"x": np.int32([1, 2])}
+    assert session.run(inputs, out={"y": np.empty(2, np.int32)})["y"].tolist() == [-1, -2]
+    with refusal("bad_input", "is float32[2], but the model gives int32[2]"):
+        session.run(inputs, out={"y": np.empty(2, np.float32)})
