@@ -31,6 +31,8 @@ class Plan {
 
   /// About how much memory would be freed with it, leaving out weights that other plans share.
   virtual int64_t footprint() const = 0;
+  /// The part of that which is weights, as opposed to what follows from the shapes.
+  virtual int64_t packed_bytes() const { return 0; }
 };
 
 /// Graph in, plan out. Thread-safe. The plans of one backend share its working memory.

@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -38,6 +39,12 @@ Memory allocate_pages(int64_t bytes) {
   std::byte* start = aligned_up(block, huge_page_bytes);
   madvise(start, bytes, MADV_HUGEPAGE);
   return {start, [block, mapped](std::byte*) { munmap(block, mapped); }};
+}
+
+void trim_heap() {
+#ifdef __GLIBC__  // other allocators do it unasked
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace tercel

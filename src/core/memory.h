@@ -17,4 +17,7 @@ Memory allocate(int64_t bytes);
 /// has them, and handed back to the system when freed.
 Memory allocate_pages(int64_t bytes);
 
+/// Hands the free parts of the heap back to the system. It takes milliseconds.
+void trim_heap();
+
 }  // namespace tercel

@@ -82,6 +82,7 @@ struct Specialization {
                        next_states.size() * (sizeof(Shape) + sizeof(NextState)) + sizeof *this;
     return static_cast<int64_t>(own) + (plan ? plan->footprint() : 0);
   }
+  int64_t packed_bytes() const { return plan ? plan->packed_bytes() : 0; }
 };
 
 }  // namespace tercel

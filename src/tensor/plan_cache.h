@@ -9,12 +9,13 @@
 #include <unordered_map>
 
 #include "core/fingerprint.h"
+#include "core/memory.h"
 #include "tensor/fork_delay.h"
 
 namespace tercel {
 
-/// Room for some hundreds of plans of a large transformer.
-inline constexpr int64_t default_cache_bytes = int64_t{64} << 20;
+/// Room for some hundreds of plans of a small transformer.
+inline constexpr int64_t default_cache_bytes = int64_t{32} << 20;
 
 /// Plans by key, up to a total of their `footprint()`. Thread-safe.
 ///
@@ -30,11 +31,21 @@ class PlanCache {
   };
 
   /// A footprint includes the weights that the plan was first to pack. So that the plans of a large
-  /// model need not pack them in turns, there is more room in proportion to its `weight_bytes`.
-  /// Each plan counts for a share of that room, lest small ones come to fill it.
+  /// model need not pack them in turns, there is more room for those, in proportion to its
+  /// `weight_bytes`.
   explicit PlanCache(int64_t most_bytes = default_cache_bytes, int64_t weight_bytes = 0)
-      : most_bytes_(most_bytes + room_per_weight_byte * weight_bytes),
-        least_bytes_each_(room_per_weight_byte * weight_bytes / shares + sizeof(Entry)) {}
+      : most_bytes_(most_bytes),
+        discount_(static_cast<double>(most_bytes) /
+                  static_cast<double>(most_bytes + room_per_weight_byte * weight_bytes)) {}
+  PlanCache(const PlanCache&) = delete;
+  PlanCache& operator=(const PlanCache&) = delete;
+
+  // Plans are made of small blocks, which the heap would otherwise keep.
+  ~PlanCache() {
+    on_trial_.clear();
+    proven_.clear();
+    if (index_.size() >= least_plans_to_trim) trim_heap();
+  }
 
   /// The plan under `key`, from `make()` if there is none. Threads that want the same key wait for
   /// one of them to make it; those that want another do not. Finding a plan allocates nothing.
@@ -44,7 +55,7 @@ class PlanCache {
     if (auto plan = find_or_claim(key)) return {std::move(plan), true};
     try {
       const std::shared_ptr<const Value> plan = make();
-      insert({key, plan, std::max(plan->footprint(), least_bytes_each_)});
+      insert({key, plan, charge_for(*plan)});
       return {plan, false};
     } catch (...) {
       give_up_claim(key);
@@ -55,7 +66,7 @@ class PlanCache {
  private:
   // A plain form of each weight, and a Winograd form, which is four times as large.
   static constexpr int64_t room_per_weight_byte = 5;
-  static constexpr int64_t shares = 256;
+  static constexpr size_t least_plans_to_trim = 8;
 
   struct Entry {
     Fingerprint key;
@@ -64,6 +75,18 @@ class PlanCache {
     bool proven = false;
   };
   using Entries = std::list<Entry>;  // oldest first
+
+  /// Its share of `most_bytes_`. Weights count at a discount, which is what makes their room. The
+  /// rest counts in full, lest plans fill that room, but only so far that a few large ones can
+  /// stay.
+  int64_t charge_for(const Value& plan) const {
+    const auto discounted = [&](int64_t bytes) {
+      return static_cast<int64_t>(static_cast<double>(bytes) * discount_);
+    };
+    const int64_t rest = plan.footprint() - plan.packed_bytes();
+    return discounted(plan.packed_bytes()) +
+           std::max(std::min(rest, most_bytes_ / 8), discounted(rest));
+  }
 
   std::shared_ptr<const Value> find_or_claim(const Fingerprint& key) {
     std::unique_lock lock(mutex_);
@@ -110,7 +133,7 @@ class PlanCache {
   }
 
   const int64_t most_bytes_;
-  const int64_t least_bytes_each_;
+  const double discount_;
   std::mutex mutex_;
   std::condition_variable claim_ended_;
   /// A key without an entry is claimed: some thread is making its plan.

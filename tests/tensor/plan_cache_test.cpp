@@ -12,14 +12,16 @@ constexpr int64_t megabyte = 1 << 20;
 
 struct FakePlan {
   int64_t bytes;
-  int64_t footprint() const { return bytes; }
+  int64_t packed = 0;
+  int64_t footprint() const { return bytes + packed; }
+  int64_t packed_bytes() const { return packed; }
 };
 
 using Cache = PlanCache<FakePlan>;
 
-Cache::Result use(Cache& cache, int key, int64_t bytes = megabyte) {
+Cache::Result use(Cache& cache, int key, int64_t bytes = megabyte, int64_t packed = 0) {
   return cache.find_or_make(fingerprint_of(key),
-                            [&] { return std::make_shared<FakePlan>(FakePlan{bytes}); });
+                            [&] { return std::make_shared<FakePlan>(FakePlan{bytes, packed}); });
 }
 
 TEST(PlanCache, StaysWithinItsBytes) {
@@ -63,11 +65,17 @@ TEST(PlanCache, KeepsTheNewestAndMakesItBeforeDroppingAny) {
 }
 
 TEST(PlanCache, RoomForWeightsHoldsLargePlansButNotEverMoreSmallOnes) {
-  Cache cache(megabyte, 1000 * megabyte);
-  for (int key = 0; key < 3; ++key) use(cache, key, 1000 * megabyte);
-  for (int key = 0; key < 3; ++key) EXPECT_TRUE(use(cache, key).reused);
-  for (int key = 3; key < 1000; ++key) use(cache, key, 1);
-  EXPECT_FALSE(use(cache, 3).reused);
+  Cache cache(32 * megabyte, 1000 * megabyte);
+  for (int key = 0; key < 30; ++key) use(cache, key, 1000, 100 * megabyte);
+  for (int key = 0; key < 30; ++key) EXPECT_TRUE(use(cache, key).reused);
+  for (int key = 30; key < 70; ++key) use(cache, key);
+  EXPECT_FALSE(use(cache, 30).reused);
+}
+
+TEST(PlanCache, AFewPlansWithLargeConstantsOfTheirOwnCanTakeTurns) {
+  Cache cache(32 * megabyte, 1000 * megabyte);
+  for (int key = 0; key < 4; ++key) use(cache, key, 100 * megabyte);
+  for (int key = 0; key < 4; ++key) EXPECT_TRUE(use(cache, key).reused);
 }
 
 TEST(PlanCache, ForgetsAFailure) {

@@ -44,6 +44,7 @@ class CpuPlan final : public Plan {
     int64_t scratch_stride = 0;
     int64_t scratch_bytes = 0;       ///< Of all workers.
     int64_t new_constant_bytes = 0;  ///< Those that no earlier plan had made.
+    int64_t packed_bytes = 0;
   };
 
   CpuPlan(Parts parts, std::shared_ptr<ArenaPool> arenas)
@@ -53,6 +54,7 @@ class CpuPlan final : public Plan {
            std::span<double> kernel_seconds) const override;
   PlanReport report() const override { return parts_.report; }
   int64_t footprint() const override;
+  int64_t packed_bytes() const override { return parts_.packed_bytes; }
 
  private:
   Parts parts_;

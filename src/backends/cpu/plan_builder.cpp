@@ -101,6 +101,7 @@ void PlanBuilder::place_constants(CpuPlan::Parts& parts) {
   std::vector<ConstantRecipe> recipes;
   std::unordered_map<Fingerprint, size_t> recipe_of;
   std::vector<std::pair<Buffer*, size_t>> waiting;
+  int64_t folded_bytes = 0;
   for (const int index : used_constants_) {
     Buffer& buffer = buffers_[index];
     const auto* leaf = buffer.constant ? as<kind::Constant>(buffer.constant) : nullptr;
@@ -114,6 +115,7 @@ void PlanBuilder::place_constants(CpuPlan::Parts& parts) {
     const auto [entry, is_new] = recipe_of.try_emplace(buffer.recipe.identity, recipes.size());
     if (is_new) {
       recipes.push_back(std::move(buffer.recipe));
+      if (buffer.constant && leaf == nullptr) folded_bytes += buffer.bytes;
       report_.constant_bytes += buffer.bytes;
     }
     waiting.emplace_back(&buffer, entry->second);
@@ -122,6 +124,7 @@ void PlanBuilder::place_constants(CpuPlan::Parts& parts) {
   for (const auto& [buffer, recipe] : waiting) buffer->home.constant = made.memories[recipe].get();
   parts.constants.insert(parts.constants.end(), made.memories.begin(), made.memories.end());
   parts.new_constant_bytes = made.new_bytes;
+  parts.packed_bytes = std::max<int64_t>(made.new_bytes - folded_bytes, 0);
 }
 
 CpuPlan::Parts PlanBuilder::finish() && {
