@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/fail.h"
 
@@ -13,8 +14,12 @@ Graph::Graph(std::vector<Tensor> outputs) : outputs_(std::move(outputs)) {
   }
 }
 
-Graph::Graph(std::vector<Tensor> inputs, std::vector<Tensor> outputs)
-    : inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+Graph::Graph(std::vector<Tensor> inputs, std::vector<Tensor> outputs, size_t expected_size)
+    : inputs_(std::move(inputs)),
+      outputs_(std::move(outputs)),
+      slots_(std::bit_ceil(2 * expected_size + 16)) {
+  nodes_.reserve(expected_size);
+  use_counts_.reserve(expected_size);
   for (const Tensor& input : inputs_) {
     require(input && is<kind::Input>(input), "a graph's inputs must be placeholders");
     require(index_of(input) < 0, "a placeholder is listed twice among a graph's inputs");
@@ -102,7 +107,7 @@ Graph transform(const Graph& graph, const std::function<Tensor(Tensor, int)>& re
     const bool kept = std::ranges::all_of(inputs_of(x), is_kept);
     replacements.push_back(replace(kept ? x : with_inputs(x, replaced(inputs_of(x))), index));
   }
-  return {replaced(graph.inputs()), replaced(graph.outputs())};
+  return {replaced(graph.inputs()), replaced(graph.outputs()), replacements.size()};
 }
 
 }  // namespace tercel

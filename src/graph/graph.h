@@ -15,8 +15,9 @@ class Graph {
   /// The inputs are the `Input` nodes that the outputs depend on, in the order of `nodes()`.
   explicit Graph(std::vector<Tensor> outputs);
 
-  /// Throws if the outputs depend on an `Input` that is not among `inputs`.
-  Graph(std::vector<Tensor> inputs, std::vector<Tensor> outputs);
+  /// Throws if the outputs depend on an `Input` that is not among `inputs`. A fair guess at the
+  /// number of nodes saves time.
+  Graph(std::vector<Tensor> inputs, std::vector<Tensor> outputs, size_t expected_size = 0);
 
   const std::vector<Tensor>& inputs() const { return inputs_; }
   const std::vector<Tensor>& outputs() const { return outputs_; }

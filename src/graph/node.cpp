@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/recycler.h"
 #include "core/shapes.h"
 
 namespace tercel {
@@ -43,7 +44,9 @@ Node::~Node() {
 }
 
 Tensor make_node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {
-  return Tensor(std::make_shared<Node>(std::move(kind), std::move(inputs), dtype, shape));
+  constexpr size_t most_kept = 8192;  // 3 MB, and enough to trace and rewrite a large decoder
+  return Tensor(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
+                                           std::move(inputs), dtype, shape));
 }
 
 Tensor with_inputs(const Tensor& x, std::vector<Tensor> inputs) {

@@ -51,7 +51,7 @@ Graph grow_in_place(Graph graph, std::span<const TracedState> states) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i]) outputs[i] = rewritten.outputs()[i];
   }
-  return {rewritten.inputs(), std::move(outputs)};
+  return {rewritten.inputs(), std::move(outputs), rewritten.nodes().size()};
 }
 
 bool appends_in_place(const Graph& graph, const TracedState& state) {

@@ -134,7 +134,8 @@ std::shared_ptr<const Specialization> Planner::plan(const Arguments& arguments,
   for (const auto [output, input] : feedback_) {
     states.push_back({tensors[input], inputs[input], output});
   }
-  const Graph graph = grow_in_place(Graph(std::move(given), outputs), states);
+  const Graph graph =
+      grow_in_place(Graph(std::move(given), outputs, program_->constants.size()), states);
   for (const TracedState& state : states) {
     result->next_states.push_back({outputs[state.output].shape(), appends_in_place(graph, state)});
   }

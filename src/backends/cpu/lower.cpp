@@ -13,10 +13,12 @@ std::string describe(const Group& group) {
   constexpr size_t most_operands = 3;
   const std::vector<Tensor>& operands = inputs_of(group.anchor());
   std::string text;
+  text.reserve(120);
   for (size_t i = 0; i < std::min(operands.size(), most_operands); ++i) {
-    text += (i == 0 ? "" : ", ") + to_string(operands[i].shape());
+    text.append(i == 0 ? "" : ", ").append(to_string(operands[i].shape()));
   }
-  text += (operands.size() > most_operands ? ", ... -> " : " -> ") + type_label(group.result());
+  text += operands.size() > most_operands ? ", ... -> " : " -> ";
+  text.append(name_of(group.result().dtype())).append(to_string(group.result().shape()));
   for (const Tensor& x : group.nodes) {
     text += same(x, group.anchor()) ? ": " : ", ";
     text += operation_name(x);

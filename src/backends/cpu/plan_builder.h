@@ -93,7 +93,7 @@ class PlanBuilder {
 /// the lifetimes of buffers are known.
 class Step {
  public:
-  explicit Step(PlanBuilder& builder) : builder_(builder) {}
+  explicit Step(PlanBuilder& builder) : builder_(builder) { uses_.reserve(8); }
 
   Place read(const View& view) { return use(view, false); }
   Place write(const View& view) { return use(view, true); }
