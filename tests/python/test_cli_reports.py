@@ -68,7 +68,8 @@ def test_inspect_covers_every_piece_and_guesses_no_type(tmp_path):
     nodes = [
         helper.make_node("Softmax", ["x"], ["shares"]),
         helper.make_node("NonZero", ["shares"], ["places"]),
-        helper.make_node("Neg", ["places"], ["y"]),
+        helper.make_node("Gather", ["x", "places"], ["picked"]),
+        helper.make_node("Neg", ["picked"], ["y"]),
     ]
     model = save_model(tmp_path, nodes, [value("x", [100])], [ValueInfoProto(name="y")])
     report = printed_json("inspect", model)
