@@ -5,6 +5,8 @@
 #include <new>
 #include <utility>
 
+#include "core/memory.h"
+
 namespace tercel {
 
 /// An allocator of single objects, for a type that is made and dropped in bursts. Each thread keeps
@@ -27,7 +29,12 @@ class Recycler {
   T* allocate(size_t count) {
     if (count != 1 || first == nullptr) return std::allocator<T>().allocate(count);
     ++room;
-    return take_first();
+    T* block = take_first();
+    // Between bursts the blocks leave the cache, so the next is fetched while this one is filled.
+    for (size_t offset = 0; first != nullptr && offset < sizeof(T); offset += cache_line_bytes) {
+      __builtin_prefetch(reinterpret_cast<std::byte*>(first) + offset, 1);
+    }
+    return block;
   }
 
   void deallocate(T* block, size_t count) {

@@ -38,6 +38,7 @@ class Scheduler {
   }
 
   Schedule finish() && {
+    groups_.reserve(graph_.size());
     for (int index = 0; index < graph_.size(); ++index) {
       if (is_free(index) && !is_elementwise(graph_.nodes()[index])) start_group(index);
     }
