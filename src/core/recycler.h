@@ -15,11 +15,13 @@ namespace tercel {
 template <class T, size_t Most>
 class Recycler {
  public:
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names
   using value_type = T;
   template <class Other>
-  struct rebind {  // NOLINT(readability-identifier-naming): the standard's name
+  struct rebind {
     using other = Recycler<Other, Most>;
   };
+  // NOLINTEND(readability-identifier-naming)
 
   Recycler() = default;
   template <class Other>
