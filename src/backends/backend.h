@@ -55,8 +55,8 @@ struct CpuOptions {
   /// One of `cpu_instruction_sets()`, or empty for the best.
   std::string instruction_set;
   RewriteOptions rewrites;
- /// Whether products may round their operands to bfloat16, where that is faster.
- bool allows_bf16 = false;
+  /// Whether products may round their operands to bfloat16, where that is faster.
+  bool allows_bf16 = false;
 };
 
 /// The compiled instruction sets that this processor has, best first.

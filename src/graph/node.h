@@ -65,7 +65,9 @@ inline bool is_view(const Tensor& x) {
 }
 
 inline bool is_elementwise(const Tensor& x) {
-  return is<kind::Unary, kind::Binary, kind::Select, kind::Cast, kind::Quantize, kind::Dequantize>(x); }
+  return is<kind::Unary, kind::Binary, kind::Select, kind::Cast, kind::Quantize, kind::Dequantize>(
+      x);
+}
 
 inline bool is_matmul(const Tensor& x) { return is<kind::MatMul, kind::QuantizedMatMul>(x); }
 

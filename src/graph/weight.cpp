@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/file.h"
 
 namespace tercel {
 namespace {

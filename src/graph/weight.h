@@ -3,12 +3,13 @@
 #include <memory>
 #include <span>
 
-#include "core/file.h"
 #include "core/fingerprint.h"
 #include "tercel/array.h"
 #include "tercel/tensor.h"
 
 namespace tercel {
+
+class File;
 
 /// The elements of a constant: in memory, or still in the model's file.
 class Weight {

@@ -68,6 +68,28 @@ std::optional<Layout> Layout::reshaped(const Shape& to) const {
   return result;
 }
 
+// Axes that the reshape runs together go in their logical order, where the innermost of them was.
+Axes Layout::order_for_reshape(const Shape& to) const {
+  Axes first_of_run;
+  int64_t size = 1;
+  int64_t size_in_to = 1;
+  for (int axis = 0, axis_in_to = 0; axis < rank(); ++axis) {
+    first_of_run.push_back(size == size_in_to ? axis : first_of_run.back());
+    size *= shape[axis];
+    while (size_in_to < size) size_in_to *= to[axis_in_to++];
+  }
+  Axes result = order();
+  for (const int moved : order()) {
+    if (shape[moved] == 1) continue;
+    Axes run;
+    for (int axis = 0; axis < rank(); ++axis) {
+      if (first_of_run[axis] == first_of_run[moved]) run.push_back(axis);
+    }
+    result = with_innermost(result, run);
+  }
+  return result;
+}
+
 Layout Layout::axes(int first, int last) const {
   return {shape.range(first, last), strides.range(first, last), offset};
 }

@@ -33,6 +33,8 @@ struct Layout {
   Layout sliced(int axis, int64_t start, int64_t count, int64_t step = 1) const;
   /// None if the elements would have to move.
   std::optional<Layout> reshaped(const Shape& to) const;
+  /// The order nearest to its own in which, once dense, it can be reshaped to `to`.
+  Axes order_for_reshape(const Shape& to) const;
   /// Some of the axes, at position 0 of the others.
   Layout axes(int first, int last) const;
 

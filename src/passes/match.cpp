@@ -18,7 +18,8 @@ std::optional<double> scalar_value(const Tensor& x) {
 }
 
 bool is_uniformly(const Tensor& x, double value) {
-  return is_constant(x) && std::ranges::count(reference::evaluate(x).to_doubles(), value) == x.size();
+  return is_constant(x) &&
+         std::ranges::count(reference::evaluate(x).to_doubles(), value) == x.size();
 }
 
 Scaled without_scalar_factors(const Tensor& x) {
@@ -36,6 +37,10 @@ Scaled without_scalar_factors(const Tensor& x) {
     scaled = next;
   }
   return scaled;
+}
+
+bool is_pointwise(const kind::Conv& conv) {
+  return conv.groups == 1 && std::ranges::count(conv.window, WindowAxis()) == conv.window.size();
 }
 
 int feature_axis(const Tensor& layer) { return as_conv(layer) != nullptr ? 1 : layer.rank() - 1; }

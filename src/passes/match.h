@@ -36,6 +36,9 @@ struct Scaled {
 };
 Scaled without_scalar_factors(const Tensor& x);
 
+/// Whether a convolution is a plain matmul over the channels of each pixel.
+bool is_pointwise(const kind::Conv& conv);
+
 /// The axis along which a matmul or a convolution lays out its output features.
 int feature_axis(const Tensor& layer);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-
 #include "passes/rules/rules.h"
 
 namespace tercel {
@@ -23,12 +22,15 @@ constexpr auto all_rules = std::to_array<Rule>({
     {"fuse_normalization", rules::fuse_normalization},
     {"fuse_softmax", rules::fuse_softmax},
     {"fuse_attention", rules::fuse_attention},
+    {"share_repeated_heads", rules::share_repeated_heads},
+    {"reshape_before_matmul", rules::reshape_before_matmul},
     {"fold_scale_and_bias", rules::fold_scale_and_bias},
+    {"gate_weights_instead", rules::gate_weights_instead},
     {"fold_padding_into_conv", rules::fold_padding_into_conv},
-{"fuse_integer_layer", rules::fuse_integer_layer},
-{"quantize_layer", rules::quantize_layer},
-{"scale_after_layer", rules::scale_after_layer},
-{"convert_before_bias", rules::convert_before_bias},
+    {"fuse_integer_layer", rules::fuse_integer_layer},
+    {"quantize_layer", rules::quantize_layer},
+    {"scale_after_layer", rules::scale_after_layer},
+    {"convert_before_bias", rules::convert_before_bias},
 });
 
 /// One sweep from the inputs to the outputs. At each node, rules apply until none does.
@@ -63,10 +65,10 @@ class Rewriter {
   }
 
   rules::Context context_;
-std::vector<Rule> rules_;
+  std::vector<Rule> rules_;
   int64_t budget_;
   std::vector<std::string_view>* applied_;
-  };
+};
 
 }  // namespace
 

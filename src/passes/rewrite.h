@@ -11,11 +11,11 @@
 namespace tercel {
 
 struct RewriteOptions {
-/// These two hold the optimizer back, which is how a wrong rewrite is found.
+  /// These two hold the optimizer back, which is how a wrong rewrite is found.
   std::vector<std::string> disabled_rules;
   int64_t most_rewrites = std::numeric_limits<int64_t>::max();
-/// Set by a backend that runs some dequantized layers faster on floats than on integers.
-std::function<bool(const Tensor& layer)> is_faster_on_floats;
+  /// Set by a backend that runs some dequantized layers faster on floats than on integers.
+  std::function<bool(const Tensor& layer)> is_faster_on_floats;
 };
 
 /// The names of all rules, in the order in which they are tried.

@@ -16,8 +16,9 @@ constexpr int several = -2;
 
 bool is_activation(const Tensor& x) {
   using enum UnaryFunction;
-  return std::ranges::any_of(std::array{clip, leaky_relu, sigmoid, tanh, silu, gelu, gelu_tanh, hard_swish},
-                             [&](UnaryFunction function) { return is(x, function); });
+  return std::ranges::any_of(
+      std::array{clip, leaky_relu, sigmoid, tanh, silu, gelu, gelu_tanh, hard_swish},
+      [&](UnaryFunction function) { return is(x, function); });
 }
 
 /// Whether `x` is of that kind, with one scale and one zero point.
@@ -78,7 +79,7 @@ class Scheduler {
     return is_first_operand && next.shape() == x.shape() ? next : Tensor();
   }
 
-void join(int group, const Tensor& x) {
+  void join(int group, const Tensor& x) {
     group_of_[graph_.index_of(x)] = group;
     groups_[group].nodes.push_back(x);
   }
@@ -99,7 +100,8 @@ void join(int group, const Tensor& x) {
       join(id, next);
     }
     const bool is_layer = is_matmul(anchor) || as_conv(anchor) != nullptr;
-    const bool is_norm = is<kind::Normalize>(anchor) && as<kind::Normalize>(anchor)->axis_count == 1;
+    const bool is_norm =
+        is<kind::Normalize>(anchor) && as<kind::Normalize>(anchor)->axis_count == 1;
     if (groups_[id].result().dtype() != DType::f32 || !(is_layer || is_norm)) return;
 
     Epilogue& epilogue = groups_[id].epilogue;
@@ -114,7 +116,8 @@ void join(int group, const Tensor& x) {
       if (!is(next, UnaryFunction::clip)) return;
       if (!epilogue.residual) epilogue.residual_last = absorb_residual(id, is_quantized);
     }
-    if (const Tensor next = successor(groups_[id].result()); is_quantized && is_plain<kind::Quantize>(next)) {
+    if (const Tensor next = successor(groups_[id].result());
+        is_quantized && is_plain<kind::Quantize>(next)) {
       join(id, epilogue.result_coding = next);
     }
   }
@@ -138,7 +141,7 @@ void join(int group, const Tensor& x) {
         !same(input_of(there, 2), input_of(back, 2))) {
       return;
     }
-    
+
     join(id, groups_[id].epilogue.rounding = there);
     join(id, back);
   }
@@ -161,7 +164,7 @@ void join(int group, const Tensor& x) {
     return true;
   }
 
-// From the outputs back: a node joins the chain that holds all its users, unless it is smaller
+  // From the outputs back: a node joins the chain that holds all its users, unless it is smaller
   // than the chain's result and would be computed again for each broadcast element.
   void chain_elementwise_nodes() {
     const size_t first_chain = groups_.size();

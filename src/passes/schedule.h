@@ -11,11 +11,11 @@ namespace tercel {
 /// What a layer applies to its results before it stores them, in this order. Any may be absent, and
 /// only quantized layers have those that quantize.
 struct Epilogue {
-  Tensor scale;       ///< One value a feature, or one for all.
-  Tensor bias;        ///< Likewise.
-  Tensor rounding;    ///< A `Quantize` node that is undone at once.
-  Tensor residual;    ///< Of the result's shape.
-  Tensor activation;  ///< The unary node itself.
+  Tensor scale;          ///< One value a feature, or one for all.
+  Tensor bias;           ///< Likewise.
+  Tensor rounding;       ///< A `Quantize` node that is undone at once.
+  Tensor residual;       ///< Of the result's shape.
+  Tensor activation;     ///< The unary node itself.
   Tensor result_coding;  ///< A `Quantize` node.
   /// The `Dequantize` node of a residual that is in bytes.
   Tensor residual_coding;
@@ -46,7 +46,5 @@ enum class Folding : uint8_t {
 };
 
 Schedule make_schedule(const Graph& graph, Folding folding = Folding::all);
-
-
 
 }  // namespace tercel

@@ -189,8 +189,9 @@ ElementLoop element_loop(const Tensor& x) {
     return visit_dtype(operand, [&]<class T>() { return binary_loop<T>(binary->function); });
   }
   if (is<kind::Quantize>(x)) return x.dtype() == DType::i8 ? quantize<int8_t> : quantize<uint8_t>;
-if (is<kind::Dequantize>(x)) return operand == DType::i8 ? dequantize<int8_t> : dequantize<uint8_t>;
-return is<kind::Select>(x) ? select_loop(x.dtype()) : cast_loop(operand, x.dtype());
+  if (is<kind::Dequantize>(x))
+    return operand == DType::i8 ? dequantize<int8_t> : dequantize<uint8_t>;
+  return is<kind::Select>(x) ? select_loop(x.dtype()) : cast_loop(operand, x.dtype());
 }
 
 }  // namespace tercel::reference

@@ -47,7 +47,7 @@ Target choose_target(const SessionOptions& options) {
   CpuOptions cpu = default_cpu_options();
   if (options.threads) cpu.threads = std::min(threads, max_threads);
   cpu.rewrites.disabled_rules = options.disabled_rules;
- cpu.allows_bf16 = options.precision == "bf16";
+  cpu.allows_bf16 = options.precision == "bf16";
   return {"cpu", "native", cpu.threads, make_cpu_backend(cpu)};
 }
 

@@ -70,7 +70,8 @@ std::vector<Array> run_plan(const Plan& plan, const Graph& graph) {
   return outputs;
 }
 
-std::string difference(const Array& actual, const Array& expected, double tolerance, double least_magnitude) {
+std::string difference(const Array& actual, const Array& expected, double tolerance,
+                       double least_magnitude) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return fmt::format("{} {}, not {} {}", actual.dtype(), actual.shape(), expected.dtype(),
                        expected.shape());

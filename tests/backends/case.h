@@ -66,6 +66,7 @@ std::vector<Array> run_plan(const Plan& plan, const Graph& graph);
 
 /// Empty if they agree: exactly for integers, NaN and infinity, and otherwise to within `tolerance`
 /// of the largest finite magnitude.
-std::string difference(const Array& actual, const Array& expected, double tolerance = 1e-5, double least_magnitude = 0);
+std::string difference(const Array& actual, const Array& expected, double tolerance = 1e-5,
+                       double least_magnitude = 0);
 
 }  // namespace tercel::testing

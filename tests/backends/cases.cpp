@@ -29,7 +29,8 @@ Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Sh
           gelu(layer()) + residual(),
           leaky_relu(layer() * s.weight(features) + s.weight(features), 0.1),
           hard_swish((layer() - s.weight(features)) / 3),
-          tanh(layer() * 0.25), atan(layer())};
+          tanh(layer() * 0.25),
+          atan(layer())};
 }
 
 }  // namespace
@@ -253,6 +254,39 @@ std::vector<Case> image_cases() {
          return {convolved(s, s.input({2, 5, 41}), 19, {{5, 2, 1, 2, 1}}),
                  convolved(s, s.input({1, 3, 5, 6, 7}), 9, Window::filled(3, {3, 1, 1, 1, 1}))};
        }});
+  cases.push_back({"regions", "conv", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({2, 70, 17, 19});
+                     const Tensor wide = s.image({1, 32, 95, 97});
+                     return {
+                         relu(convolved(s, x, 41, square(3, 1, 9, 9)) + s.input({2, 41, 17, 19})),
+                         convolved(s, x, 41, square(3, 1, 20, 20)),
+                         convolved(s, x, 41, {{5, 2, 7, 20, 9}, {2, 1, 11, 3, 11}}),
+                         silu(convolved(s, wide, 8, square(3, 2, 1), 4))};
+                   }});
+  cases.push_back(
+      {"joins", "concat", [](Source& s) {
+         Tensors features{max_pool(s.image({2, 19, 12, 11}), square(3, 1, 1))};
+         for (const int64_t size : {3, 1, 3}) {
+           features.push_back(
+               silu(convolved(s, relu(concat(features, 1) * 0.1), 35, square(size, 1, size / 2))));
+         }
+         const Tensor depthwise = convolved(s, features[1], 35, square(3, 1, 1), 35);
+         const Tensor inner = concat(Tensors{depthwise, s.input({2, 3, 12, 11}), depthwise}, 1);
+         const Tensor stacked =
+             concat(Tensors{expand_dims(features[1], 4), expand_dims(features[2], 4)}, 4);
+         const Tensor shuffled = swap_axes(
+             reshape(concat(Tensors{features[2], features[1]}, 1), {2, 2, 35, 12, 11}), 1, 2);
+         return Tensors{concat(features, 1),
+                        features[3],
+                        concat(Tensors{features[0], inner, inner + 1}, 1),
+                        reshape(stacked, {2, 35, 12, 22}),
+                        reshape(shuffled, {2, 70, 12, 11}),
+                        convolved(s, features[3], 35, square(1, 1, 0)) + features[2]};
+       }});
+  cases.push_back({"squeeze_excite", "pack", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({1, 21, 15, 13});
+                     return {convolved(s, x * sigmoid(mean(x, {2, 3}, true)), 9, square(1, 1, 0))};
+                   }});
   cases.push_back({"stem", "conv", [](Source& s) -> Tensors {
                      return {relu(convolved(s, s.poisoned({1, 3, 61, 47}), 33, square(7, 2, 3)))};
                    }});

@@ -40,18 +40,19 @@ TEST(Precision, FunctionsAreRightToAFewUnitsInTheLastPlace) {
   const Tensor x = all_magnitudes();
   for (const std::string& instruction_set : cpu_instruction_sets()) {
     for (const auto& [function, relative, absolute] :
-         {Bound{exp, 3e-7, 3e-45}, Bound{log, 5e-7, 0}, Bound{tanh, 5e-7, tiny}, Bound{erf, 6e-7, tiny},
-          Bound{sin, 5e-7, 1e-7}, Bound{cos, 5e-7, 1e-7}, Bound{sigmoid, 6e-6, tiny},
-          Bound{silu, 6e-6, 1e-35}, Bound{gelu, 5e-7, 3e-7}, Bound{gelu_tanh, 5e-7, 1e-7},
-          Bound{hard_swish, 5e-7, 1e-7}, Bound{sqrt, 0, 0}, Bound{floor, 0, 0}, Bound{ceil, 0, 0},
-          Bound{round, 0, 0}}) {
+         {Bound{exp, 3e-7, 3e-45}, Bound{log, 5e-7, 0}, Bound{tanh, 5e-7, tiny},
+          Bound{erf, 6e-7, tiny}, Bound{sin, 5e-7, 1e-7}, Bound{cos, 5e-7, 1e-7},
+          Bound{sigmoid, 6e-6, tiny}, Bound{silu, 6e-6, 1e-35}, Bound{gelu, 5e-7, 3e-7},
+          Bound{gelu_tanh, 5e-7, 1e-7}, Bound{hard_swish, 5e-7, 1e-7}, Bound{sqrt, 0, 0},
+          Bound{floor, 0, 0}, Bound{ceil, 0, 0}, Bound{round, 0, 0}}) {
       const Tensor y = function(x);
       const std::vector<double> want = reference::evaluate(y).to_doubles();
       const std::vector<double> got = run(y, {1, instruction_set}).to_doubles();
       for (size_t i = 0; i < want.size(); ++i) {
         if (got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]))) continue;
         ASSERT_NEAR(got[i], want[i], relative * std::abs(want[i]) + absolute)
-            << operation_name(y) << " of " << reference::evaluate(x).to_doubles()[i] << " on " << instruction_set;
+            << operation_name(y) << " of " << reference::evaluate(x).to_doubles()[i] << " on "
+            << instruction_set;
       }
     }
   }
@@ -78,14 +79,18 @@ TEST(Precision, Bf16RoundsOnlyTheOperandsOfProducts) {
       const bool narrows = rows <= 3 || instruction_set == "avx512-bf16";
       ASSERT_EQ(report.kernels.back().name, narrows ? "matmul_bf16" : "matmul");
       const Tensor product = narrows ? matmul(rounded(a), rounded(b)) : matmul(a, b);
-      EXPECT_EQ(difference(actual, reference::evaluate(gelu(product + rest))), "") << instruction_set << rows;
+      EXPECT_EQ(difference(actual, reference::evaluate(gelu(product + rest))), "")
+          << instruction_set << rows;
     }
     const Tensor image = s.image({2, 19, 23, 21});
     const Tensor weights = s.weight({75, 19, 3, 3});
-    const auto narrowed = [&](const Tensor& x) { return instruction_set == "avx512-bf16" ? rounded(x) : x; };
-    EXPECT_EQ(difference(run(conv(image, weights, square(3, 2, 1)), {2, instruction_set, {}, true}),
-                         reference::evaluate(conv(narrowed(image), narrowed(weights), square(3, 2, 1)))),
-              "");
+    const auto narrowed = [&](const Tensor& x) {
+      return instruction_set == "avx512-bf16" ? rounded(x) : x;
+    };
+    EXPECT_EQ(
+        difference(run(conv(image, weights, square(3, 2, 1)), {2, instruction_set, {}, true}),
+                   reference::evaluate(conv(narrowed(image), narrowed(weights), square(3, 2, 1)))),
+        "");
   }
 }
 

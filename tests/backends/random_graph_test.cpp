@@ -23,7 +23,8 @@ class Grower {
     values_.push_back(fresh(random_shape(s_.between(1, 4))));
     for (int64_t steps = s_.between(2, 14); steps > 0; --steps) {
       const Tensor next = step(chance(3) ? any_value() : values_.back());
-      if (next.size() < 20'000 && next.rank() <= 5) values_.push_back(next.rank() == 0 ? reshape(next, {1}) : next);
+      if (next.size() < 20'000 && next.rank() <= 5)
+        values_.push_back(next.rank() == 0 ? reshape(next, {1}) : next);
     }
     Tensors outputs{values_.back()};
     while (chance(2)) outputs.push_back(any_value());
@@ -34,7 +35,9 @@ class Grower {
   bool chance(int64_t one_in) { return s_.between(1, one_in) == 1; }
   Tensor any_value() { return values_[s_.between(0, std::ssize(values_) - 1)]; }
   int any_axis(const Tensor& x) { return static_cast<int>(s_.between(0, x.rank() - 1)); }
-  int64_t random_extent() { return chance(60) ? 0 : chance(5) ? s_.between(15, 37) : s_.between(1, 7); }
+  int64_t random_extent() {
+    return chance(60) ? 0 : chance(5) ? s_.between(15, 37) : s_.between(1, 7);
+  }
 
   Shape random_shape(int64_t rank) {
     Shape shape;
@@ -49,7 +52,8 @@ class Grower {
 
   /// Something that broadcasts to `x`: often a value that the graph has already.
   Tensor partner(const Tensor& x) {
-    if (const Tensor old = any_value(); chance(2) && broadcasts_to(old.shape(), x.shape())) return old;
+    if (const Tensor old = any_value(); chance(2) && broadcasts_to(old.shape(), x.shape()))
+      return old;
     Shape shape = x.shape().range(chance(2) ? 0 : any_axis(x), x.rank());
     const int kept = chance(2) ? static_cast<int>(s_.between(0, shape.size())) : -1;
     for (int axis = 0; axis < shape.size(); ++axis) {
@@ -77,7 +81,8 @@ class Grower {
       case 0: return relu(x);
       case 1: return tanh(x);
       case 2: return x * sigmoid(chance(3) ? x * 1.5 : x);
-      case 3: return x * (erf(x / (chance(3) ? 1.5 : std::sqrt(2.0))) + 1) * (chance(3) ? 0.4 : 0.5);
+      case 3:
+        return x * (erf(x / (chance(3) ? 1.5 : std::sqrt(2.0))) + 1) * (chance(3) ? 0.4 : 0.5);
       case 4: return minimum(maximum(x, -0.5), chance(3) ? -0.75 : 0.5);
       case 5: return x * clip(x + 3, 0, chance(3) ? 5 : 6) / 6;
       case 6: return atan(x);
@@ -103,8 +108,12 @@ class Grower {
     Shape shape = x.shape();
     switch (s_.between(0, 4)) {
       case 0: return swap_axes(x, axis, any_axis(x));
-      case 1: return chance(2) ? slice(x, axis, extent - 1, extent, -1) : slice(x, axis, 1, extent / 2, 2);
-      case 2: shape.insert(axis, s_.between(1, 3)); return broadcast_to(expand_dims(x, axis), shape);
+      case 1:
+        return chance(2) ? slice(x, axis, extent - 1, extent, -1)
+                         : slice(x, axis, 1, extent / 2, 2);
+      case 2:
+        shape.insert(axis, s_.between(1, 3));
+        return broadcast_to(expand_dims(x, axis), shape);
       case 3:
         shape[axis] = extent % 2 == 0 ? extent / 2 : extent;
         shape.insert(axis + static_cast<int>(s_.between(0, 1)), extent % 2 == 0 ? 2 : 1);
@@ -178,7 +187,8 @@ class Grower {
 std::string listing(const Graph& graph) {
   std::string text;
   for (const Tensor& x : graph.nodes()) {
-    text += std::to_string(graph.index_of(x)) + " " + type_label(x) + " = " + std::string(operation_name(x));
+    text += std::to_string(graph.index_of(x)) + " " + type_label(x) + " = " +
+            std::string(operation_name(x));
     for (const Tensor& input : inputs_of(x)) text += " " + std::to_string(graph.index_of(input));
     text += "\n";
   }
@@ -192,12 +202,14 @@ TEST(RandomGraphs, MatchTheReference) {
   for (unsigned seed = 0; seed < count; ++seed) {
     const Graph graph = Grower(seed).grow();
     const std::vector<Array> expected = reference::evaluate(graph, values_of_inputs(graph));
-    const CpuOptions options{static_cast<int>(1 + seed % 3), instruction_sets[seed / 3 % instruction_sets.size()]};
+    const CpuOptions options{static_cast<int>(1 + seed % 3),
+                             instruction_sets[seed / 3 % instruction_sets.size()]};
     const std::vector<Array> actual = run_plan(*make_cpu_backend(options)->compile(graph), graph);
     for (size_t i = 0; i < expected.size(); ++i) {
       // The inputs are of the order of 1, and so is the rounding of a result that cancels.
       ASSERT_EQ(difference(actual[i], expected[i], 1e-4, 1), "")
-          << "seed " << seed << ", node " << graph.index_of(graph.outputs()[i]) << " of\n" << listing(graph);
+          << "seed " << seed << ", node " << graph.index_of(graph.outputs()[i]) << " of\n"
+          << listing(graph);
     }
   }
 }

@@ -12,13 +12,15 @@
 namespace tercel::testing {
 namespace {
 
-/// The operations that are left for run time, views aside, once the rewritten graph has been seen to
-/// give the same values.
+/// The operations that are left for run time, views aside, once the rewritten graph has been seen
+/// to give the same values.
 std::string optimized(const Tensor& y, const RewriteOptions& options = {}) {
   const Graph before({y});
   const Graph after = optimize(before, options);
   const std::vector<Array> inputs = values_of_inputs(before);
-  EXPECT_EQ(difference(reference::evaluate(after, inputs)[0], reference::evaluate(before, inputs)[0]), "");
+  EXPECT_EQ(
+      difference(reference::evaluate(after, inputs)[0], reference::evaluate(before, inputs)[0]),
+      "");
   std::string names;
   for (const Tensor& x : after.nodes()) {
     if (is_constant(x) || is_view(x) || is<kind::Input>(x)) continue;
@@ -38,8 +40,10 @@ TEST_F(Rewrite, FindsEachSpellingOfAnActivation) {
   EXPECT_EQ(optimized(x * (erf(x / root_two) + 1) * 0.5), "gelu");
   EXPECT_EQ(optimized((0.5 * x) * (1 + erf(x * (1 / root_two)))), "gelu");
   EXPECT_EQ(optimized(x * (0.5 + 0.5 * erf(x / root_two))), "gelu");
-  EXPECT_EQ(optimized(0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * pow(x, 3))))), "gelu_tanh");
-  EXPECT_EQ(optimized(0.5 * x * (1 + tanh(x * 0.7978845608 * (1 + 0.044715 * x * x)))), "gelu_tanh");
+  EXPECT_EQ(optimized(0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * pow(x, 3))))),
+            "gelu_tanh");
+  EXPECT_EQ(optimized(0.5 * x * (1 + tanh(x * 0.7978845608 * (1 + 0.044715 * x * x)))),
+            "gelu_tanh");
   EXPECT_EQ(optimized(sigmoid(x) * x), "silu");
   EXPECT_EQ(optimized(sigmoid(relu(x)) * relu(x)), "relu silu");
   EXPECT_EQ(optimized(x * minimum(relu(x + 3), 6) / 6), "hard_swish");
@@ -70,10 +74,32 @@ TEST_F(Rewrite, FindsAttentionWhereverItsScaleIs) {
   EXPECT_EQ(optimized(matmul(softmax(matmul(x, k), 1), v)), "matmul softmax matmul");
 }
 
+TEST_F(Rewrite, RepeatedHeadsAreNotCopied) {
+  const auto repeated = [&] {
+    return reshape(broadcast_to(s.input({2, 2, 1, 7, 8}), {2, 2, 3, 7, 8}), {2, 6, 7, 8});
+  };
+  for (const Shape& mask : {Shape{7}, Shape{2, 1, 5, 7}, Shape{6, 1, 7}}) {
+    const Tensor y = attention(s.input({2, 6, 5, 8}), repeated(), repeated(), 0.5, s.input(mask));
+    EXPECT_EQ(optimized(y), "attention");
+    const Graph graph({swap_axes(y, 1, 2)});
+    const auto plan = make_cpu_backend({})->compile(graph);
+    EXPECT_EQ(plan->report().kernels.size(), 1);
+    EXPECT_EQ(difference(run_plan(*plan, graph)[0], reference::evaluate(graph.outputs()[0])), "");
+  }
+}
+
+TEST_F(Rewrite, AFlattenedLayerKeepsItsEpilogue) {
+  const Tensor flat = matmul(reshape(x, {15, 8}), s.weight({8, 8})) + s.weight({8});
+  const Tensor y = relu(reshape(flat, x.shape()) + x);
+  EXPECT_EQ(optimized(y), "matmul add add relu");
+  EXPECT_EQ(make_cpu_backend({})->compile(Graph({y}))->report().kernels.size(), 1);
+}
+
 TEST_F(Rewrite, FoldsChainsOfScalesAndBiases) {
   const Tensor layer = conv(x, s.weight({4, 5, 3}), {{3}});
   const auto per_channel = [&] { return s.weight({4, 1}); };
-  EXPECT_EQ(optimized(((layer + per_channel()) - per_channel()) / 3 * per_channel() + 2), "conv multiply add");
+  EXPECT_EQ(optimized(((layer + per_channel()) - per_channel()) / 3 * per_channel() + 2),
+            "conv multiply add");
   EXPECT_EQ(optimized((layer + per_channel()) * s.weight({6})), "conv add multiply");
   EXPECT_EQ(optimized((layer + per_channel()) * INFINITY), "conv add multiply");
 }
@@ -86,7 +112,8 @@ TEST_F(Rewrite, FoldsOnlyZeroPaddingIntoAConvolution) {
 }
 
 TEST_F(Rewrite, PutsDequantizedLayersOnIntegers) {
-  const Tensor a = ops::dequantize(s.input({3, 8}, DType::u8), {s.weight({}), scalar(DType::u8, 9)});
+  const Tensor a =
+      ops::dequantize(s.input({3, 8}, DType::u8), {s.weight({}), scalar(DType::u8, 9)});
   const Tensor bytes = constant(s.array({4, 8}, DType::i8));
   const Tensor by_feature = matrix_transpose(ops::dequantize(bytes, {s.weight({4, 1})}));
   const Tensor by_depth = matrix_transpose(ops::dequantize(bytes, {s.weight({8})}));

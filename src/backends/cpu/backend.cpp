@@ -30,13 +30,16 @@ class CpuBackend final : public Backend {
       : target_{&routines_named(options.instruction_set),
                 std::clamp(options.threads, 1, max_threads), options.allows_bf16},
         rewrites_(options.rewrites) {
-// Without an instruction for it, a product of bytes is little faster than one of floats.
-rewrites_.is_faster_on_floats = [routines = target_.routines](const Tensor& layer) {
-return !routines->has_byte_dot && cpu::prefers_winograd(layer, *routines, 1.25); }; }
+    // Without an instruction for it, a product of bytes is little faster than one of floats.
+    rewrites_.is_faster_on_floats = [routines = target_.routines](const Tensor& layer) {
+      return !routines->has_byte_dot && cpu::prefers_winograd(layer, *routines, 1.25);
+    };
+  }
 
   std::shared_ptr<const Plan> compile(const Graph& graph) const override {
     return std::make_shared<cpu::CpuPlan>(
-        cpu::lower(optimize(widen_narrow_floats(graph), rewrites_), Folding::all, target_), arenas_);
+        cpu::lower(optimize(widen_narrow_floats(graph), rewrites_), Folding::all, target_),
+        arenas_);
   }
 
  private:

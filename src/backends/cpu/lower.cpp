@@ -32,7 +32,7 @@ void lower_view(PlanBuilder& builder, const Group& group) {
   std::optional<Layout> layout = source.layout.through(x);
   if (!layout) {
     builder.describe(describe(group));
-    source = builder.row_major(source);
+    source = builder.dense(source, source.layout.order_for_reshape(x.shape()));
     layout = source.layout.through(x);
   }
   builder.bind(x, source.with(layout.value_or(Layout())));
@@ -50,8 +50,8 @@ Lowering lowering_for(const Tensor& x) {
   if (is<kind::Pad>(x)) return lower_pad;
   if (is<kind::Gather>(x)) return lower_gather;
   if (is<kind::QuantizedMatMul>(x)) return lower_matmul;
-if (is<kind::QuantizedConv>(x)) return lower_conv;
-if (x.dtype() != DType::f32) return lower_on_reference;
+  if (is<kind::QuantizedConv>(x)) return lower_conv;
+  if (x.dtype() != DType::f32) return lower_on_reference;
   if (is<kind::MatMul>(x)) return lower_matmul;
   if (is<kind::Conv>(x)) return lower_conv;
   if (is<kind::Pool>(x) && x.rank() <= 4) return lower_pool;

@@ -33,7 +33,8 @@ void ArenaPool::give_back(std::unique_ptr<Block> block) {
 
 void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
                   std::span<double> kernel_seconds) const {
-  std::unique_ptr<ArenaPool::Block> arena = arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
+  std::unique_ptr<ArenaPool::Block> arena =
+      arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
   std::byte* memory = arena->memory.get();
   const Frame frame{
       parts_.homes, memory + parts_.scratch_bytes, memory, parts_.scratch_stride, inputs, outputs};

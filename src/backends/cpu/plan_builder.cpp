@@ -17,7 +17,7 @@ void add_once(std::vector<int>& list, int64_t item) {
 }  // namespace
 
 PlanBuilder::PlanBuilder(const Graph& graph, const Schedule& schedule, const Target& target)
-    : graph_(graph), target_(target), views_(graph.size()) {
+    : graph_(graph), target_(target), views_(graph.size()), joins_(find_joins(graph, schedule)) {
   buffers_.reserve(graph.size());
   for (int index = 0; index < std::ssize(graph.inputs()); ++index) {
     const Tensor& x = graph.inputs()[index];
@@ -59,6 +59,23 @@ View PlanBuilder::result(const Tensor& x, const Axes& order) {
   const View home = temporary(x.dtype(), Layout::dense(x.shape(), order));
   bind(x, home);
   return home;
+}
+
+View PlanBuilder::joined_result(const Tensor& x) {
+  const Axes order = channels_last(x.rank());
+  const std::optional<Join>& join = joins_[graph_.index_of(x)];
+  if (!join) return result(x, order);
+  const auto [entry, is_new] = wholes_.try_emplace(join->whole);
+  View& whole = entry->second;
+  if (is_new)
+    whole = temporary(x.dtype(), Layout::dense(graph_.nodes()[join->whole].shape(), order));
+  bind(x, whole.with(whole.layout.sliced(1, join->first_channel, x.extent(1))));
+  return view(x);
+}
+
+bool PlanBuilder::has_joined_parts(const Tensor& x) const {
+  const std::optional<Join>& join = joins_[graph_.index_of(x)];
+  return join && wholes_.contains(join->whole) && as<kind::Concat>(x)->axis == 1;
 }
 
 View PlanBuilder::dense(const View& view, const Axes& order) {

@@ -7,6 +7,7 @@
 #include "backends/cpu/constants.h"
 #include "backends/cpu/plan.h"
 #include "backends/cpu/simd/routines.h"
+#include "passes/joins.h"
 #include "passes/layout.h"
 #include "passes/schedule.h"
 
@@ -24,7 +25,8 @@ struct View {
 struct Target {
   const Routines* routines;
   int threads;
- bool allows_bf16 = false; };
+  bool allows_bf16 = false;
+};
 
 /// Collects buffers and kernels as a schedule is lowered, group by group, and makes a plan of them.
 class PlanBuilder {
@@ -34,7 +36,8 @@ class PlanBuilder {
   const Graph& graph() const { return graph_; }
   const Routines& routines() const { return *target_.routines; }
   int threads() const { return target_.threads; }
- bool allows_bf16() const { return target_.allows_bf16; }
+  bool allows_bf16() const { return target_.allows_bf16; }
+  bool multiplies_bf16() const { return allows_bf16() && routines().has_bf16_dot; }
 
   /// Where a value is that has been lowered already.
   const View& view(const Tensor& x) const { return views_[graph_.index_of(x)]; }
@@ -44,6 +47,11 @@ class PlanBuilder {
   View temporary(DType dtype, const Layout& dense_layout);
   /// The same, as the home of `x`.
   View result(const Tensor& x, const Axes& order);
+  /// A channels-last home for the image `x`: among the channels of a larger one if it is on its way
+  /// there.
+  View joined_result(const Tensor& x);
+  /// Whether some part of the `Concat` node `x` has been given a home in it.
+  bool has_joined_parts(const Tensor& x) const;
   /// The elements of `view`, dense in that order of axes: the view itself, or else a copy.
   View dense(const View& view, const Axes& order);
   View row_major(const View& view) { return dense(view, axis_range(0, view.layout.rank())); }
@@ -52,6 +60,8 @@ class PlanBuilder {
   const Tensor& constant_behind(const View& view) const { return buffers_[view.buffer].constant; }
   /// A buffer that is made from weights, once, if some kernel reads it.
   View derived(DType dtype, const Layout& layout, ConstantRecipe recipe);
+  /// The same for the value of a constant expression, which need not be in the graph.
+  View folded(const Tensor& x);
 
   /// Says which group the kernels that follow belong to, for the report.
   void describe(std::string detail) { detail_ = std::move(detail); }
@@ -72,13 +82,15 @@ class PlanBuilder {
   };
 
   int add_buffer(Buffer buffer);
-  View folded(const Tensor& x);
+
   void place_output(int index);
   void place_constants(CpuPlan::Parts& parts);
 
   const Graph& graph_;
   Target target_;
   std::vector<View> views_;
+  std::vector<std::optional<Join>> joins_;
+  std::unordered_map<int, View> wholes_;  // by the index of their node
   std::vector<Buffer> buffers_;
   std::vector<int> used_constants_;               // in the order of their first use
   std::unordered_map<Fingerprint, View> copies_;  // by source and order

@@ -14,6 +14,7 @@ struct Range {
   int64_t last;  ///< One past the end.
 
   int64_t size() const { return last - first; }
+  bool operator==(const Range&) const = default;
 };
 
 /// Part `index` of `count` items cut into `parts` that differ by one at most.

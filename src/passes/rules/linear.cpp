@@ -19,9 +19,9 @@ struct Affine {
   Tensor bias;
 
   /// The layer itself, whose sums may be integers.
-const Tensor& anchor() const { return is<kind::Cast>(layer) ? input_of(layer) : layer; }
+  const Tensor& anchor() const { return is<kind::Cast>(layer) ? input_of(layer) : layer; }
 
-Tensor build() const {
+  Tensor build() const {
     const Tensor scaled = scale ? layer * scale : layer;
     return bias ? scaled + bias : scaled;
   }
@@ -36,7 +36,8 @@ std::optional<Affine> as_affine(const Tensor& x) {
     affine = {product->other, product->chosen, affine.bias};
   }
   const Tensor& layer = affine.anchor();
-  if ((as_conv(layer) == nullptr && !is_matmul(layer)) || !is_constant(input_of(layer, 1))) return {};
+  if (as_conv(layer) == nullptr && !(is_matmul(layer) && is_constant(input_of(layer, 1))))
+    return {};
   for (const Tensor& operand : {affine.scale, affine.bias}) {
     if (operand && !is_per_feature(operand, layer)) return {};
   }
@@ -72,6 +73,40 @@ Tensor fold_scale_and_bias(const Tensor& x, const Context& context) {
     if (affine->bias) affine->bias = affine->bias * operand;
   }
   return is_finite(affine->scale) && is_finite(affine->bias) ? affine->build() : Tensor();
+}
+
+// Exports of `addmm` flatten the rows for the layer and restore them after it, which would part the
+// layer from its activation or its residual.
+Tensor reshape_before_matmul(const Tensor& x, const Context& context) {
+  if (!is<kind::Reshape>(x) || x.rank() < 2 || x.size() == 0 || is_constant(x) ||
+      context.is_shared(input_of(x)))
+    return {};
+  std::optional<Affine> affine = as_affine(input_of(x));
+  if (!affine || !is<kind::MatMul>(affine->layer) || affine->layer.rank() != 2 ||
+      x.extent(-1) != affine->layer.extent(-1))
+    return {};
+  Shape rows = x.shape();
+  rows.back() = input_of(affine->layer).extent(-1);
+  affine->layer = matmul(reshape(input_of(affine->layer), rows), input_of(affine->layer, 1));
+  return affine->build();
+}
+
+// Squeeze-excite scales each channel of an image. A 1x1 convolution after it can as well scale its
+// weights, where those are far fewer.
+Tensor gate_weights_instead(const Tensor& x, const Context& context) {
+  const auto* attributes = as<kind::Conv>(x);
+  if (attributes == nullptr || !is_pointwise(*attributes) || !is_float(x.dtype())) return {};
+  const Tensor& image = input_of(x, 0);
+  const Tensor& weights = input_of(x, 1);
+  const auto is_gate = [&](const Tensor& y) {
+    return y.rank() == x.rank() && y.size() == image.extent(1) && y.size() == y.extent(1) &&
+           !is_constant(y);
+  };
+  const auto gated = sides_of(image, BinaryFunction::multiply, is_gate);
+  if (!gated || gated->other.shape() != image.shape() || context.is_shared(image) ||
+      image.size() < 4 * weights.size())
+    return {};
+  return with_inputs(x, {gated->other, weights * gated->chosen});
 }
 
 Tensor fold_padding_into_conv(const Tensor& x, const Context&) {

@@ -20,11 +20,13 @@ struct Coded {
 std::optional<Coded> as_centered(const Tensor& x) {
   const bool subtracts = is(x, BinaryFunction::subtract);
   const Tensor& wide = subtracts ? input_of(x) : x;
-  if (!is<kind::Cast>(wide) || !is_byte(input_of(wide).dtype()) || wide.shape() != x.shape()) return {};
+  if (!is<kind::Cast>(wide) || !is_byte(input_of(wide).dtype()) || wide.shape() != x.shape())
+    return {};
   const Tensor& bytes = input_of(wide);
   if (!subtracts) return Coded{bytes, scalar(bytes.dtype(), 0)};
   const Tensor& zero = input_of(x, 1);
-  if (is<kind::Cast>(zero) && input_of(zero).dtype() == bytes.dtype()) return Coded{bytes, input_of(zero)};
+  if (is<kind::Cast>(zero) && input_of(zero).dtype() == bytes.dtype())
+    return Coded{bytes, input_of(zero)};
   // A small constant has been folded, and fits if it survives the way back.
   const auto* literal = as<kind::Constant>(zero);
   if (literal == nullptr || literal->weight->resident() == nullptr) return {};
@@ -86,11 +88,6 @@ int64_t depth_of(const Tensor& layer) {
   return is<kind::Conv>(layer) ? weights.size() / layer.extent(1) : weights.extent(-2);
 }
 
-// One channel at a time would leave all but one lane of the integer kernels idle.
-bool is_per_channel(const Tensor& layer) {
-  return is<kind::Conv>(layer) && as<kind::Conv>(layer)->groups > 1 && input_of(layer, 1).extent(1) == 1;
-}
-
 constexpr int64_t largest_product = int64_t{255} * 255;
 
 }  // namespace
@@ -99,31 +96,25 @@ Tensor fuse_integer_layer(const Tensor& x, const Context&) {
   if (!is<kind::MatMul, kind::Conv>(x) || x.dtype() != DType::i32 || x.size() == 0) return {};
   const std::optional<Coded> a = as_centered(input_of(x, 0));
   const std::optional<Coded> b = as_centered(input_of(x, 1));
-  if (!a || !b) return {};
-  if (!is_per_channel(x) || depth_of(x) * largest_product > int64_t{1} << 24) {
-    return integer_layer(x, *a, *b);
-  }
-  const auto floats = [](const Coded& coded) {  // which hold such sums exactly
-    return dequantize_bytes(coded.bytes, scalar(DType::f32, 1), coded.zero_point);
-  };
-  return cast(make_node(x.node().kind, {floats(*a), floats(*b)}, DType::f32, x.shape()), DType::i32);
+  return a && b ? integer_layer(x, *a, *b) : Tensor();
 }
 
 Tensor quantize_layer(const Tensor& x, const Context& context) {
   if (!is<kind::MatMul, kind::Conv>(x) || x.size() == 0 || !is_constant(input_of(x, 1))) return {};
-  if (is_per_channel(x) || depth_of(x) * largest_product >= int64_t{1} << 31) return {};
+  if (depth_of(x) * largest_product >= int64_t{1} << 31) return {};
   const std::optional<Coded> a = as_dequantized(input_of(x, 0));
   const std::optional<Coded> b = a ? as_dequantized(input_of(x, 1)) : std::nullopt;
   if (!b || a->scale.size() != 1) return {};
   const auto& prefers_floats = context.options.is_faster_on_floats;
-if (prefers_floats && prefers_floats(x)) return {};
-const Tensor sums = integer_layer(x, *a, *b);
+  if (prefers_floats && prefers_floats(x)) return {};
+  const Tensor sums = integer_layer(x, *a, *b);
   const Tensor scales = along_features(b->scale, x);
   if (!sums || !scales) return {};
   return cast(sums, DType::f32) * (reshape(a->scale, {}) * scales);
 }
 
-// A float layer over dequantized weights leaves their scale to its epilogue, so they can stay bytes.
+// A float layer over dequantized weights leaves their scale to its epilogue, so they can stay
+// bytes.
 Tensor scale_after_layer(const Tensor& x, const Context&) {
   if (!is<kind::MatMul, kind::Conv>(x) || x.size() == 0 || !is_constant(input_of(x, 1))) return {};
   const std::optional<Coded> b = as_dequantized(input_of(x, 1));
@@ -136,7 +127,8 @@ Tensor scale_after_layer(const Tensor& x, const Context&) {
 // An integer bias is added after the conversion, where kernels add a bias.
 Tensor convert_before_bias(const Tensor& x, const Context& context) {
   if (!is<kind::Cast>(x) || x.dtype() != DType::f32 || context.is_shared(input_of(x))) return {};
-  const auto sum = sides_of(input_of(x), BinaryFunction::add, is<kind::QuantizedConv, kind::QuantizedMatMul>);
+  const auto sum =
+      sides_of(input_of(x), BinaryFunction::add, is<kind::QuantizedConv, kind::QuantizedMatMul>);
   if (!sum || !is_constant(sum->other) || !is_per_feature(sum->other, sum->chosen)) return {};
   return cast(sum->chosen, DType::f32) + cast(sum->other, DType::f32);
 }

@@ -33,6 +33,7 @@ Tensor fuse_softmax(const Tensor& x, const Context& context);
 
 // attention.cpp
 Tensor fuse_attention(const Tensor& x, const Context& context);
+Tensor share_repeated_heads(const Tensor& x, const Context& context);
 
 // quantized.cpp
 Tensor fuse_integer_layer(const Tensor& x, const Context& context);
@@ -42,6 +43,8 @@ Tensor convert_before_bias(const Tensor& x, const Context& context);
 
 // linear.cpp
 Tensor fold_scale_and_bias(const Tensor& x, const Context& context);
+Tensor reshape_before_matmul(const Tensor& x, const Context& context);
+Tensor gate_weights_instead(const Tensor& x, const Context& context);
 Tensor fold_padding_into_conv(const Tensor& x, const Context& context);
 
 }  // namespace tercel::rules

@@ -37,15 +37,17 @@ class Attention {
         value_(read(builder, step, builder.view(input_of(x, 2)), !packs_)),
         key_panels_(key_.matrix.shape[1], keys_, *routines_),
         value_panels_(keys_, x.extent(-1), *routines_),
-        key_packer_(key_.matrix.permuted({1, 0}), key_panels_.depth, sizeof(float), *routines_), value_packer_(value_.matrix, keys_, sizeof(float), *routines_) {
+        key_packer_(key_.matrix.permuted({1, 0}), key_panels_.depth, sizeof(float), *routines_),
+        value_packer_(value_.matrix, keys_, sizeof(float), *routines_) {
     if (inputs_of(x).size() > 3) {
       const View& mask = builder.view(input_of(x, 3));
       Shape shape = broadcast_shapes(mask.layout.shape, {1, keys_});
       mask_ = read(builder, step, mask.with(mask.layout.broadcast(shape)), true);
     }
     // Queries before heads, which is how the projection that follows wants them.
-    Axes order = axis_range(0, x.rank());
-    if (x.rank() >= 4) std::swap(order[x.rank() - 3], order[x.rank() - 2]);
+    const Axes head_axes = axis_range(1, x.rank() - 2);
+    const Axes order =
+        with_innermost(with_innermost(axis_range(0, x.rank()), head_axes), {x.rank() - 1});
     const View result = builder.result(x, order);
     output_ = heads_of(step.write(result), result.layout);
 
@@ -108,17 +110,20 @@ class Attention {
                             : first + offset_of(task / parts_, heads_, heads.head_strides);
   }
 
-  /// Turns one query's scores into weights, and returns their sum.
-  float weigh(const Head& head, int64_t query, float* scores) const {
-    const float* mask = head.mask == nullptr ? nullptr : head.mask + query * mask_.row_stride();
-    return routines_->exponentiate(scores, scale_, mask, scores, keys_);
+  /// Turns the scores of some queries into weights, and gives their sums.
+  void weigh(const Head& head, int64_t first, int64_t count, float* totals) const {
+    const int64_t stride = mask_.row_stride();
+    routines_->softmax({head.scores, head.scores, count, keys_, score_stride_, scale_,
+                        head.mask == nullptr ? nullptr : head.mask + first * stride, stride,
+                        totals});
   }
 
   void attend_in_place(const Head& head, Range rows) const {
     for (int64_t row = rows.first; row < rows.last; ++row) {
       routines_->dot_rows(head.query + row * query_.row_stride(), head.key, key_.row_stride(),
                           keys_, key_panels_.depth, head.scores);
-      const float total = weigh(head, row, head.scores);
+      float total = 0;
+      weigh(head, row, 1, &total);
       routines_->mix_rows(head.scores,
                           {head.value, keys_, value_.row_stride(), value_panels_.columns,
                            head.output + row * output_.row_stride(), total});
@@ -159,9 +164,7 @@ class Attention {
       }
       multiply(head.query, query_rows.data(), keys, key_panels_,
                {head.scores, score_rows.data(), count, key_panels_.padded_columns});
-      for (int64_t r = 0; r < count; ++r) {
-        totals[r] = weigh(head, first + r, head.scores + score_rows[r]);
-      }
+      weigh(head, first, count, totals.data());
       multiply(head.scores, score_rows.data(), values, value_panels_,
                {head.output, output_rows.data(), count, value_panels_.columns});
       for (int64_t r = 0; r < count; ++r) {

@@ -46,6 +46,41 @@ class Copies {
   std::vector<Copy> copies_;
 };
 
+bool is_same(const View& a, const View& b) {
+  return a.buffer == b.buffer && a.layout.fields() == b.layout.fields();
+}
+
+/// The view that is the concatenation, if its parts lie side by side already.
+std::optional<View> span_of_parts(const PlanBuilder& builder, const Tensor& x) {
+  const int axis = as<kind::Concat>(x)->axis;
+  View whole = builder.view(input_of(x));
+  whole.layout.shape = x.shape();
+  for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
+    if (!is_same(builder.view(part),
+                 whole.with(whole.layout.sliced(axis, start, part.extent(axis)))))
+      return std::nullopt;
+    start += part.extent(axis);
+  }
+  return whole;
+}
+
+/// That of the largest part. A new axis goes just inside the one before it, with which it is
+/// likely to be merged.
+Axes concat_order(const PlanBuilder& builder, const Tensor& x) {
+  const Tensor& largest = *std::ranges::max_element(inputs_of(x), {}, &Tensor::size);
+  Axes order = builder.view(largest).layout.order();
+  const int axis = as<kind::Concat>(x)->axis;
+  int before = axis;
+  while (before > 0 && largest.extent(before) == 1) --before;
+  if (before == axis) return order;
+  const auto position = [&](int wanted) {
+    return static_cast<int>(std::ranges::find(order, wanted) - order.begin());
+  };
+  order.erase(position(axis));
+  order.insert(position(before) + 1, axis);
+  return order;
+}
+
 }  // namespace
 
 void emit_copy(PlanBuilder& builder, const View& from, const View& to) {
@@ -81,11 +116,16 @@ void lower_pad(PlanBuilder& builder, const Group& group) {
 void lower_concat(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   const int axis = as<kind::Concat>(x)->axis;
-  const Tensor& largest = *std::ranges::max_element(inputs_of(x), {}, &Tensor::size);
-  const View whole = builder.result(x, builder.view(largest).layout.order());
+  if (const std::optional<View> spanning = span_of_parts(builder, x)) {
+    builder.bind(x, *spanning);
+    return;
+  }
+  const View whole = builder.has_joined_parts(x) ? builder.joined_result(x)
+                                                 : builder.result(x, concat_order(builder, x));
   Copies copies(builder);
   for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
-    copies.add(builder.view(part), whole.with(whole.layout.sliced(axis, start, part.extent(axis))));
+    const View place = whole.with(whole.layout.sliced(axis, start, part.extent(axis)));
+    if (!is_same(builder.view(part), place)) copies.add(builder.view(part), place);
     start += part.extent(axis);
   }
   copies.emit("concat");

@@ -1,18 +1,22 @@
 // A depthwise convolution works on one band of rows and one panel of channels at a time. It first
 // brings them into a padded patch that stays in cache, so its inner loop never meets a border.
 // Where a 1x1 convolution comes just before, that writes the patch, and its result, the largest
-// tensor of a mobile network, never goes to memory.
+// tensor of a mobile network, never goes to memory. Bytes become floats on their way into the
+// patch, and floats hold their sums exactly.
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/epilogue.h"
 #include "backends/cpu/kernels/images.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
+#include "backends/cpu/kernels/word_epilogue.h"
 #include "backends/cpu/split.h"
 
 #include "core/denormals.h"
 #include "graph/labels.h"
+#include "graph/quantized.h"
+#include "passes/match.h"
+#include "tercel/functions.h"
 
 namespace tercel::cpu {
 namespace {
@@ -24,8 +28,24 @@ struct Feeder {
   PlacedEpilogue epilogue;
 };
 
+/// What a quantized convolution has besides.
+struct Bytes {
+  Place input;
+  Place zero;
+  bool is_signed;
+  PlacedWordEpilogue epilogue;
+  Scratch sums;
+};
+
+View centered_weights(PlanBuilder& builder, const Tensor& conv) {
+  const Tensor& zeros = input_of(conv, 3);
+  return builder.folded(
+      dequantize_bytes(input_of(conv, 1), scalar(DType::f32, 1), expand_dims(zeros, -1)));
+}
+
 View pack_depthwise_weights(PlanBuilder& builder, const Tensor& conv) {
-  const View& weights = builder.view(input_of(conv, 1));
+  const View weights =
+      is<kind::Conv>(conv) ? builder.view(input_of(conv, 1)) : centered_weights(builder, conv);
   const Axes taps_then_channels = with_innermost(axis_range(0, conv.rank()), {1, 0});
   return pack(builder, weights.with(weights.layout.permuted(taps_then_channels)), 0);
 }
@@ -33,7 +53,7 @@ View pack_depthwise_weights(PlanBuilder& builder, const Tensor& conv) {
 class Depthwise {
  public:
   Depthwise(PlanBuilder& builder, Step& step, const Group& group, const Group* feeder)
-      : routines_(&builder.routines()), window_(planar(as<kind::Conv>(group.anchor())->window)) {
+      : routines_(&builder.routines()), window_(planar(as_conv(group.anchor())->window)) {
     const Tensor& x = group.anchor();
     const Axes order = channels_last(x.rank());
     const View input = with_channels_last(builder, input_of(feeder ? feeder->anchor() : x));
@@ -45,11 +65,19 @@ class Depthwise {
     }
     weights_ = step.read(pack_depthwise_weights(builder, x));
     panels_ = Panels(window_[0].size * window_[1].size, x.extent(1), *routines_);
-    epilogue_ = PlacedEpilogue(builder, step, group, order);
-    const View output = builder.result(group.result(), order);
+    const View output = image_result(builder, group);
     output_ = {step.write(output), output.layout};
-
     cut_tasks(builder.threads(), x);
+    if (is<kind::Conv>(x)) {
+      epilogue_ = PlacedEpilogue(builder, step, group, order);
+    } else {
+      const Image<float>& image = output_.geometry();
+      bytes_ = {step.read(input), step.read(builder.view(input_of(x, 2))), input.dtype == DType::i8,
+                PlacedWordEpilogue(builder, step, group, order, output, image.pixel_stride),
+                step.scratch(ceil_div(image.height, bands_) * image.width * panels_.full_width,
+                             workers_)};
+    }
+
     const int64_t patch_rows = rows_for(ceil_div(output_.geometry().height, bands_));
     patch_ = step.scratch(patch_rows * patch_row_stride_, workers_);
     const int64_t offsets = output_.geometry().width + (feeder_ ? 2 * patch_rows * used_width_ : 0);
@@ -92,61 +120,62 @@ class Depthwise {
     workers_ = static_cast<int>(std::min<int64_t>(wanted, threads));
   }
 
+  /// Some rows of one image's output, and the patch that they are made from.
+  struct Band {
+    int64_t image;
+    Range rows;
+    int64_t top;   // the row of the input at which the patch starts
+    Range filled;  // the rows of the patch that are not padding
+    Image<float> patch;
+    int64_t* pixel_offsets;  // along a row of results; a feeder's two lists follow
+  };
+
   void run_task(const Frame& frame, int64_t task, int worker) const {
     const DenormalsAsZero mode;
-const int64_t image = task / panel_blocks_ / bands_;
+    const Band band = start_band(frame, task / panel_blocks_, worker);
     const Range panels = part_of(panels_.count, panel_blocks_, task % panel_blocks_);
-    const Image<const float> input = input_.at<const float>(frame, image);
-    const Image<float> output = output_.at<float>(frame, image);
-    const Range band = part_of(output.height, bands_, task / panel_blocks_ % bands_);
-
-    // The rows of the patch that hold rows of the input, from `top` on.
-    const int64_t top = band.first * window_[0].stride - window_[0].pad_before;
-    const int64_t height = rows_for(band.size());
-    const Range filled{std::clamp<int64_t>(-top, 0, height),
-                       std::clamp<int64_t>(input.height - top, 0, height)};
-    const Image<float> patch{frame.at(patch_, worker), height,
-                             patch_row_stride_ / panels_.full_width, patch_row_stride_,
-                             panels_.full_width};
-    clear_border(patch, filled);
-
-    auto* pixel_offsets = frame.at<int64_t>(offsets_, worker);
-    for (int64_t x = 0; x < output.width; ++x) pixel_offsets[x] = x * output.pixel_stride;
-    const int64_t pixels = filled.size() * used_width_;
-    int64_t* input_offsets = pixel_offsets + output.width;
-    int64_t* patch_offsets = input_offsets + (feeder_ ? pixels : 0);
-    for (int64_t y = filled.first, i = 0; feeder_ && y < filled.last; ++y) {
-      for (int64_t x = 0; x < used_width_; ++x, ++i) {
-        input_offsets[i] = (top + y) * input.row_stride + x * input.pixel_stride;
-        patch_offsets[i] = patch.at(y, left_ + x) - patch.data;
-      }
-    }
-
-    const Finish finish = epilogue_.resolve(frame);
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
-      const int64_t channel = panels_.first_column(panel);
-      const int64_t channels = panels_.columns_in(panel);
-      if (feeder_ && pixels > 0) {
-        feed(frame, *feeder_, panel, input.data, input_offsets,
-             {patch.data, patch_offsets, pixels, channels});
+      if (feeder_) {
+        feed(frame, *feeder_, band, panel);
+      } else {
+        copy_in(frame, band, panel);
       }
-      for (int64_t y = filled.first; !feeder_ && y < filled.last; ++y) {
-        routines_->copy_matrix(
-            input.at(top + y, 0) + channel, patch.at(y, left_),
-            {used_width_, channels, input.pixel_stride, 1, patch.pixel_stride, 1});
-      }
-      for (int64_t y = band.first; y < band.last; ++y) {
-        const int64_t offset = y * output.row_stride + channel;
-        const RowSet row{output.data + offset, pixel_offsets, output.width, channels};
-        routines_->depthwise({patch.at((y - band.first) * window_[0].stride, 0), patch.row_stride,
-                              frame.at(weights_) + panels_.offset(panel), window_.data(), row,
-                              finish.from(channel, output_.offset(image) + offset),
-                              y + 1 < band.last
-                                  ? output.row_stride
-                                  : channels - (band.size() - 1) * output.row_stride});
-        activate(finish, row);
+      if (bytes_) {
+        convolve_bytes(frame, *bytes_, band, panel, frame.at(bytes_->sums, worker));
+      } else {
+        convolve(frame, band, panel);
       }
     }
+  }
+
+  Band start_band(const Frame& frame, int64_t index, int worker) const {
+    const Image<float>& input = input_.geometry();
+    const Image<float>& output = output_.geometry();
+    const Range rows = part_of(output.height, bands_, index % bands_);
+    const int64_t top = rows.first * window_[0].stride - window_[0].pad_before;
+    const int64_t height = rows_for(rows.size());
+    const Band band{
+        index / bands_,
+        rows,
+        top,
+        {std::clamp<int64_t>(-top, 0, height), std::clamp<int64_t>(input.height - top, 0, height)},
+        {frame.at(patch_, worker), height, patch_row_stride_ / panels_.full_width,
+         patch_row_stride_, panels_.full_width},
+        frame.at<int64_t>(offsets_, worker)};
+    clear_border(band.patch, band.filled);
+
+    int64_t* offset = band.pixel_offsets;
+    const auto list = [&](int64_t first, int64_t count, int64_t stride) {
+      for (int64_t x = 0; x < count; ++x) *offset++ = first + x * stride;
+    };
+    list(0, output.width, bytes_ ? panels_.full_width : output.pixel_stride);
+    for (int64_t y = band.filled.first; feeder_ && y < band.filled.last; ++y) {
+      list((top + y) * input.row_stride, used_width_, input.pixel_stride);
+    }
+    for (int64_t y = band.filled.first; feeder_ && y < band.filled.last; ++y) {
+      list(band.patch.at(y, left_) - band.patch.data, used_width_, panels_.full_width);
+    }
+    return band;
   }
 
   void clear_border(const Image<float>& patch, Range filled) const {
@@ -158,20 +187,84 @@ const int64_t image = task / panel_blocks_ / bands_;
     std::fill(from, patch.at(patch.height, 0), 0.0F);
   }
 
-  void feed(const Frame& frame, const Feeder& feeder, int64_t panel, const float* input,
-            const int64_t* input_offsets, const RowSet& patch) const {
-    const Panels& panels = feeder.panels;
-    const Run channels{0, panels.depth};
-    const float* weights = frame.at(feeder.weights) + panels.offset(panel);
-    const Finish finish = feeder.epilogue.resolve(frame).from(panels.first_column(panel), 0);
-    std::span<const float> next;
-    if (panel + 1 < panels.count) {
-      next = {frame.at(feeder.weights) + panels.offset(panel + 1),
-              static_cast<size_t>(panels.depth * panels.width(panel + 1))};
+  void copy_in(const Frame& frame, const Band& band, int64_t panel) const {
+    const Image<float>& input = input_.geometry();
+    const MatrixCopy row{used_width_, panels_.columns_in(panel), input.pixel_stride,
+                         1,           panels_.full_width,        1};
+    for (int64_t y = band.filled.first; y < band.filled.last; ++y) {
+      const int64_t offset = (band.top + y) * input.row_stride + panels_.first_column(panel);
+      if (bytes_) {
+        routines_->center_bytes(
+            frame.at<uint8_t>(bytes_->input) + input_.offset(band.image) + offset,
+            band.patch.at(y, left_), row, bytes_->is_signed, *frame.at<uint8_t>(bytes_->zero));
+      } else {
+        routines_->copy_matrix(input_.at<float>(frame, band.image).data + offset,
+                               band.patch.at(y, left_), row);
+      }
     }
-    routines_->multiply(
-        {input, input_offsets, {&channels, 1}, weights, patch, false, finish, std::as_bytes(next)});
+  }
+
+  void feed(const Frame& frame, const Feeder& feeder, const Band& band, int64_t panel) const {
+    const int64_t pixels = band.filled.size() * used_width_;
+    if (pixels == 0) return;
+    const Panels& panels = feeder.panels;
+    const auto weights = [&](int64_t index) {
+      return std::span(frame.at(feeder.weights) + panels.offset(index),
+                       panels.depth * panels.width(index));
+    };
+    const int64_t* input_offsets = band.pixel_offsets + output_.geometry().width;
+    const RowSet patch{band.patch.data, input_offsets + pixels, pixels, panels.columns_in(panel)};
+    const Run channels{0, panels.depth};
+    const Finish finish = feeder.epilogue.resolve(frame).from(panels.first_column(panel), 0);
+    routines_->multiply({input_.at<float>(frame, band.image).data,
+                         input_offsets,
+                         {&channels, 1},
+                         weights(panel).data(),
+                         patch,
+                         false,
+                         finish,
+                         std::as_bytes(weights((panel + 1) % panels.count))});
     activate(finish, patch);
+  }
+
+  DepthwiseRow row_of(const Frame& frame, const Band& band, int64_t panel, int64_t y,
+                      float* results) const {
+    return {band.patch.at((y - band.rows.first) * window_[0].stride, 0),
+            patch_row_stride_,
+            frame.at(weights_) + panels_.offset(panel),
+            window_.data(),
+            {results, band.pixel_offsets, output_.geometry().width, panels_.columns_in(panel)}};
+  }
+
+  void convolve(const Frame& frame, const Band& band, int64_t panel) const {
+    const int64_t channel = panels_.first_column(panel);
+    const Image<float> output = output_.at<float>(frame, band.image, channel);
+    const Finish finish = epilogue_.resolve(frame);
+    for (int64_t y = band.rows.first; y < band.rows.last; ++y) {
+      DepthwiseRow row = row_of(frame, band, panel, y, output.at(y, 0));
+      row.finish =
+          finish.from(channel, output_.offset(band.image) + y * output.row_stride + channel);
+      row.next_row = y + 1 < band.rows.last
+                         ? output.row_stride
+                         : row.output.columns - (band.rows.size() - 1) * output.row_stride;
+      routines_->depthwise(row);
+      activate(finish, row.output);
+    }
+  }
+
+  void convolve_bytes(const Frame& frame, const Bytes& bytes, const Band& band, int64_t panel,
+                      float* sums) const {
+    const Image<float>& output = output_.geometry();
+    const int64_t channel = panels_.first_column(panel);
+    const WordFinish finish =
+        part_of(bytes.epilogue.resolve(frame, sums, band.rows.size() * output.width), channel,
+                panels_.columns_in(panel),
+                output_.offset(band.image) + band.rows.first * output.row_stride + channel);
+    for (int64_t y = band.rows.first; y < band.rows.last;
+         ++y, sums += output.width * panels_.full_width) {
+      routines_->depthwise(row_of(frame, band, panel, y, sums));
+    }
+    routines_->finish_words(finish);
   }
 
   const Routines* routines_;
@@ -179,6 +272,7 @@ const int64_t image = task / panel_blocks_ / bands_;
   PlacedImages input_;
   PlacedImages output_;
   std::optional<Feeder> feeder_;
+  std::optional<Bytes> bytes_;
   Place weights_;
   Panels panels_;
   PlacedEpilogue epilogue_;
@@ -196,18 +290,26 @@ const int64_t image = task / panel_blocks_ / bands_;
 }  // namespace
 
 bool is_depthwise(const Tensor& conv) {
-  const auto* attributes = as<kind::Conv>(conv);
-  return attributes != nullptr && conv.dtype() == DType::f32 && conv.rank() <= 4 &&
-         attributes->groups > 1 && attributes->groups == conv.extent(1) &&
-         attributes->groups == input_of(conv).extent(1);
+  const kind::Conv* attributes = as_conv(conv);
+  if (is<kind::QuantizedConv>(conv)) {
+    constexpr int64_t most_exact_taps = (1 << 24) / (255 * 255);
+    const Tensor& weights = input_of(conv, 1);
+    if (!is_constant(weights) || !is_constant(input_of(conv, 3)) ||
+        weights.size() / conv.extent(1) > most_exact_taps)
+      return false;
+  } else if (conv.dtype() != DType::f32) {
+    return false;
+  }
+  return attributes != nullptr && conv.rank() <= 4 && attributes->groups > 1 &&
+         attributes->groups == conv.extent(1) && attributes->groups == input_of(conv).extent(1);
 }
 
 bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second) {
   const auto* pointwise = as<kind::Conv>(first.anchor());
-  return pointwise != nullptr && pointwise->groups == 1 && !first.epilogue.residual &&
-         std::ranges::count(pointwise->window, WindowAxis()) == pointwise->window.size() &&
-         is_depthwise(second.anchor()) && same(input_of(second.anchor()), first.result()) &&
-         graph.use_count(graph.index_of(first.result())) == 1 ;
+  return pointwise != nullptr && is_pointwise(*pointwise) && !first.epilogue.residual &&
+         is<kind::Conv>(second.anchor()) && is_depthwise(second.anchor()) &&
+         input_of(first.anchor()).size() > 0 && same(input_of(second.anchor()), first.result()) &&
+         graph.use_count(graph.index_of(first.result())) == 1;
 }
 
 void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder) {

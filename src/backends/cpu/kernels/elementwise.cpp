@@ -220,7 +220,13 @@ void lower_elementwise(PlanBuilder& builder, const Group& group) {
   chain.rows = layouts[0].shape[outer_rank];
   chain.columns = layouts[0].shape.back();
   chain.block_columns = chain.columns <= 2 * block_elements ? chain.columns : block_elements;
-  chain.block_rows = std::clamp<int64_t>(block_elements / chain.columns, 1, chain.rows);
+  // Long rows with gaps between them are better read where they are, one at a time, than gathered.
+  const bool has_gaps = std::ranges::any_of(chain.operands, [&](const Operand& operand) {
+    return operand.column_stride == 1 && operand.row_stride > chain.columns;
+  });
+  chain.block_rows = has_gaps && chain.columns >= block_elements / 2
+                         ? 1
+                         : std::clamp<int64_t>(block_elements / chain.columns, 1, chain.rows);
 
   for (const Tensor& node : group.nodes) {
     Instruction instruction{loop_for(node, builder.routines())};

@@ -11,11 +11,12 @@ View per_feature(PlanBuilder& builder, const Tensor& x, const Tensor& layer) {
   return builder.row_major(view.with(view.layout.broadcast(layer.shape()).axes(axis, axis + 1)));
 }
 
-PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& group, const Axes& order) {
+PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& group,
+                               const Axes& order) {
   const Epilogue& epilogue = group.epilogue;
   scale_ = step.read(per_feature(builder, epilogue.scale, group.anchor()));
   bias_ = step.read(per_feature(builder, epilogue.bias, group.anchor()));
-if (epilogue.residual) {
+  if (epilogue.residual) {
     residual_ = step.read(builder.dense(builder.view(epilogue.residual), order));
     settings_.residual_last = epilogue.residual_last;
   }

@@ -1,7 +1,5 @@
 #include "backends/cpu/kernels/images.h"
 
-
-
 namespace tercel::cpu {
 
 View with_channels_last(PlanBuilder& builder, const Tensor& x) {
@@ -9,10 +7,17 @@ View with_channels_last(PlanBuilder& builder, const Tensor& x) {
   return view.layout.is_contiguous_along(1) ? view : builder.dense(view, channels_last(x.rank()));
 }
 
+// A residual is read at the result's offsets, so both must be dense.
+View image_result(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  return group.epilogue.residual ? builder.result(x, channels_last(x.rank()))
+                                 : builder.joined_result(x);
+}
+
 View conv_matrices(const PlanBuilder& builder, const Tensor& conv) {
   const View& weights = builder.view(input_of(conv, 1));
   const int64_t groups = as_conv(conv)->groups;
-  
+
   Axes order = axis_range(2, conv.rank());
   order.push_back(1);
   order.push_back(0);

@@ -9,6 +9,9 @@ namespace tercel::cpu {
 /// The value, with each pixel's channels side by side: as it lies, or else copied.
 View with_channels_last(PlanBuilder& builder, const Tensor& x);
 
+/// A home for the group's result, whose pixels are evenly spaced.
+View image_result(PlanBuilder& builder, const Group& group);
+
 /// A convolution's weights, seen as a [taps..., channels, outputs] matrix for each group.
 View conv_matrices(const PlanBuilder& builder, const Tensor& conv);
 

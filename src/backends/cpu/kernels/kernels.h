@@ -1,7 +1,8 @@
 #pragma once
 
 // Each function lowers one group: it chooses the layouts, binds the result and emits the kernels.
-// No operand and no result is empty. Those after `lower_gather` take f32 alone, or quantized layers.
+// No operand and no result is empty. Those after `lower_gather` take f32 alone, or quantized
+// layers.
 
 #include "backends/cpu/plan_builder.h"
 

@@ -19,15 +19,20 @@ struct Rows {
     output = step.write(builder.result(group.result(), order));
   }
 
+  /// Calls `body(input, output, count)` for stretches of rows.
+  template <class Body>
+  void for_stretches(const Frame& frame, const Body& body) const {
+    split.run([&](Range part, int) {
+      body(frame.at(input) + part.first * length, frame.at(output) + part.first * length,
+           part.size());
+    });
+  }
+
   /// Calls `body(input row, output row)`.
   template <class Body>
   void for_each(const Frame& frame, const Body& body) const {
-    split.run([&](Range part, int) {
-      const float* from = frame.at(input);
-      float* to = frame.at(output);
-      for (int64_t row = part.first; row < part.last; ++row) {
-        body(from + row * length, to + row * length);
-      }
+    for_stretches(frame, [&](const float* from, float* to, int64_t count) {
+      for (int64_t row = 0; row < count; ++row) body(from + row * length, to + row * length);
     });
   }
 
@@ -46,14 +51,15 @@ void lower_softmax(PlanBuilder& builder, const Group& group) {
   const Rows rows(builder, step, group, {softmax.axis});
   const Routines* routines = &builder.routines();
   step.emit("softmax", flop_count(group.anchor()), [=](const Frame& frame) {
-    rows.for_each(frame, [&](const float* from, float* to) {
-      if (softmax.logarithm) {
+    if (softmax.logarithm) {
+      rows.for_each(frame, [&](const float* from, float* to) {
         routines->log_softmax(from, to, rows.length);
-      } else {
-        const float total = routines->exponentiate(from, 1, nullptr, to, rows.length);
-        routines->scale_row(to, 1 / total, to, rows.length);
-      }
-    });
+      });
+    } else {
+      rows.for_stretches(frame, [&](const float* from, float* to, int64_t count) {
+        routines->softmax({from, to, count, rows.length, rows.length});
+      });
+    }
   });
 }
 

@@ -59,7 +59,8 @@ void Packer::run(const void* source, void* packed, int threads, int64_t first_ro
   };
   full_.run(source, panel(0), threads);
   if (full_panels_ == panels_.count) return;
-  std::fill_n(panel(full_panels_), rows_ * panels_.width(full_panels_) * element_bytes_, std::byte{0});
+  std::fill_n(panel(full_panels_), rows_ * panels_.width(full_panels_) * element_bytes_,
+              std::byte{0});
   const int64_t offset = panels_.first_column(full_panels_) * column_stride_ * element_bytes_;
   last_.run(static_cast<const std::byte*>(source) + offset, panel(full_panels_), threads);
 }
@@ -94,10 +95,12 @@ void Packing::from_file(const Weight& weight, const Layout& matrix, std::byte* p
   const int64_t step = least * std::max<int64_t>(1, piece_bytes / slab_bytes);
   const int64_t extent = matrix.shape[axis];
   Split(threads, ceil_div(extent, step), piece_bytes / 4).run([&](Range pieces, int) {
-    const Memory buffer = allocate(reach_of(matrix.sliced(axis, 0, std::min(step, extent))) * element_bytes_);
+    const Memory buffer =
+        allocate(reach_of(matrix.sliced(axis, 0, std::min(step, extent))) * element_bytes_);
     for (int64_t first = pieces.first * step; first < pieces.last * step; first += step) {
       const Layout piece = matrix.sliced(axis, first, std::min(step, extent - first));
-      weight.read(piece.offset * element_bytes_, {buffer.get(), buffer.get() + reach_of(piece) * element_bytes_});
+      weight.read(piece.offset * element_bytes_,
+                  {buffer.get(), buffer.get() + reach_of(piece) * element_bytes_});
       Packer(piece, panels_.depth, element_bytes_, *routines_)
           .run(buffer.get(), packed + (by_columns ? first * panels_.depth * element_bytes_ : 0), 1,
                by_columns ? 0 : first * (panels_.depth / extent));
@@ -138,9 +141,10 @@ View pack(PlanBuilder& builder, const View& matrices, int batch_rank) {
   const View result = builder.temporary(matrices.dtype, packing.layout());
   Step step(builder);
   step.emit("pack", 0,
-            [packing, packer = packing.packer(), from = step.read(matrices), to = step.write(result),
-             threads = builder.threads()](const Frame& frame) {
-              packing.from_memory(packer, frame.at<std::byte>(from), frame.at<std::byte>(to), threads);
+            [packing, packer = packing.packer(), from = step.read(matrices),
+             to = step.write(result), threads = builder.threads()](const Frame& frame) {
+              packing.from_memory(packer, frame.at<std::byte>(from), frame.at<std::byte>(to),
+                                  threads);
             });
   return result;
 }
@@ -154,15 +158,17 @@ View pack_as_stored(PlanBuilder& builder, const View& matrices, int batch_rank) 
   const Tensor& constant = builder.constant_behind(matrices);
   if (!constant || !is_stored_narrow(constant)) return pack(builder, matrices, batch_rank);
   const Tensor& stored = input_of(constant);
-  const Packing packing({matrices.buffer, stored.dtype(), matrices.layout}, batch_rank, builder.routines());
+  const Packing packing({matrices.buffer, stored.dtype(), matrices.layout}, batch_rank,
+                        builder.routines());
   return builder.derived(stored.dtype(), packing.layout(), packing.recipe(stored));
 }
 
-Widener::Widener(PlanBuilder& builder, Step& step, DType stored, int64_t most_weights, int workers) {
+Widener::Widener(PlanBuilder& builder, Step& step, DType stored, int64_t most_weights,
+                 int workers) {
   if (stored == DType::f32) return;
   loop_ = builder.routines().cast_loop(stored, DType::f32);
   stored_bytes_ = size_of(stored);
-wide_ = step.scratch(most_weights, workers);
+  wide_ = step.scratch(most_weights, workers);
 }
 
 }  // namespace tercel::cpu

@@ -48,7 +48,8 @@ class Packer {
   void run(const void* source, void* packed, int threads = 1, int64_t first_row = 0) const;
 
  private:
-  StridedCopy panel_copy(Layout source, int64_t first, int64_t count, const Routines& routines) const;
+  StridedCopy panel_copy(Layout source, int64_t first, int64_t count,
+                         const Routines& routines) const;
 
   Panels panels_;
   int64_t rows_;
@@ -69,7 +70,8 @@ class Packing {
   Layout layout() const { return Layout::row_major({count(), panels_.size()}); }
 
   Packer packer() const;
-  void from_memory(const Packer& packer, const std::byte* first, std::byte* packed, int threads) const;
+  void from_memory(const Packer& packer, const std::byte* first, std::byte* packed,
+                   int threads) const;
   /// For matrices that are a view of `constant`.
   ConstantRecipe recipe(const Tensor& constant) const;
 
@@ -111,7 +113,7 @@ class Widener {
  private:
   ElementLoop loop_ = nullptr;
   int64_t stored_bytes_ = 0;
-Scratch wide_;
+  Scratch wide_;
 };
 
 }  // namespace tercel::cpu

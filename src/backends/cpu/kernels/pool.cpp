@@ -8,7 +8,7 @@ namespace tercel::cpu {
 void lower_pool(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   const View from = with_channels_last(builder, input_of(x));
-  const View to = builder.result(x, channels_last(x.rank()));
+  const View to = image_result(builder, group);
   Step step(builder);
   const PlacedImages input(step.read(from), from.layout);
   const PlacedImages output(step.write(to), to.layout);

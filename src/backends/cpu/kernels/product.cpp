@@ -4,7 +4,6 @@
 
 #include "backends/cpu/kernels/epilogue.h"
 #include "core/denormals.h"
-#include "graph/labels.h"
 
 namespace tercel::cpu {
 namespace {
@@ -38,7 +37,7 @@ class FloatProduct {
         tiling_(product, panels_.count,
                 {block_depth(product), (panels_.size() + 8 * panels_.columns) / 16, false},
                 builder.threads()),
-        c_rows_(evenly_spaced(tiling_.most_rows(), product.c_row_stride)),
+        c_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
         a_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
         multiply_(builder.routines().multiply) {
     const View packed = pack_as_stored(builder, product.b, product.b_batch_rank);
@@ -46,7 +45,7 @@ class FloatProduct {
     weight_bytes_ = size_of(packed.dtype);
     if (packed.dtype != DType::f32 && product.rows() <= streaming_rows) {
       multiply_ = builder.routines().multiply_narrow(packed.dtype);
-} else {
+    } else {
       widener_ = Widener(builder, step, packed.dtype, block_depth(product) * panels_.full_width,
                          tiling_.workers());
     }
@@ -60,15 +59,17 @@ class FloatProduct {
 
  private:
   void cut_depth(const std::vector<Run>& runs, int64_t block) {
-    for (int64_t row = 0; Run run : runs) {
+    for (Run run : runs) {
       while (run.length > 0) {
-        if (row % block == 0) blocks_.push_back({runs_.size(), 0, row, 0});
-        const int64_t length = std::min(run.length, block - row % block);
+        if (blocks_.empty() || blocks_.back().depth == block ||
+            blocks_.back().first_row + blocks_.back().depth != run.b_row) {
+          blocks_.push_back({runs_.size(), 0, run.b_row, 0});
+        }
+        const int64_t length = std::min(run.length, block - blocks_.back().depth);
         runs_.push_back({run.offset, length});
         ++blocks_.back().run_count;
         blocks_.back().depth += length;
-        run = {run.offset + length, run.length - length};
-        row += length;
+        run = {run.offset + length, run.length - length, run.b_row + length};
       }
     }
   }
@@ -84,7 +85,8 @@ class FloatProduct {
     const DenormalsAsZero mode;
     const Tiling::Task task = tiling_.task(index);
     auto* a_rows = frame.at<int64_t>(a_rows_, worker);
-    tiling_.locate_rows(task, a_rows);
+    auto* c_rows = frame.at<int64_t>(c_rows_, worker);
+    tiling_.locate_rows(task, a_rows, c_rows);
     float* c = frame.at(c_) + task.c_offset;
     const Finish finish = epilogue_.resolve(frame).from(task.first_feature, task.c_offset);
     std::span<const std::byte> after_task;
@@ -97,14 +99,14 @@ class FloatProduct {
     for (const DepthBlock& block : blocks_) {
       const bool is_last = &block == &blocks_.back();
       product.runs = std::span(runs_).subspan(block.first_run, block.run_count);
-      product.accumulates = block.first_row > 0;
+      product.accumulates = &block != blocks_.data();
       for (int64_t panel = task.panels.first; panel < task.panels.last; ++panel) {
         const int64_t column = panels_.first_column(panel);
         product.b = widener_.widen(frame, worker, weights(frame, task, panel, block));
-        product.c = {c + column, c_rows_.data(), task.rows.size(), panels_.columns_in(panel)};
+        product.c = {c + column, c_rows, task.rows.size(), panels_.columns_in(panel)};
         if (is_last) product.finish = finish.from(column, column);
         product.upcoming = panel + 1 < task.panels.last ? weights(frame, task, panel + 1, block)
-                           : is_last                    ? after_task
+                           : is_last ? after_task
                                      : weights(frame, task, task.panels.first, *(&block + 1));
         multiply_(product);
         if (is_last) activate(finish, product.c);
@@ -118,7 +120,7 @@ class FloatProduct {
   PlacedEpilogue epilogue_;
   Panels panels_;
   Tiling tiling_;
-  std::vector<int64_t> c_rows_;
+  Scratch c_rows_;
   Scratch a_rows_;
   Multiply multiply_;
   int64_t weight_bytes_;
@@ -131,10 +133,12 @@ class FloatProduct {
 bool gains_from_bf16(const PlanBuilder& builder, const Product& product) {
   constexpr int64_t least_weights = 1 << 16;
   const Tensor& weights = builder.constant_behind(product.b);
-if (!builder.allows_bf16() || !weights) return false;
-if (product.rows() <= streaming_rows) { return !is_stored_narrow(weights) && product.depth() * product.columns() >= least_weights; }
+  if (!builder.allows_bf16() || !weights || !product.is_whole()) return false;
+  if (product.rows() <= streaming_rows) {
+    return !is_stored_narrow(weights) && product.depth() * product.columns() >= least_weights;
+  }
   // Rounding A costs about as much as a few columns do, and finishing as a few dozen rows of B.
-  return builder.routines().has_bf16_dot && product.depth() >= 48 && product.columns() >= 32 &&
+  return builder.multiplies_bf16() && product.depth() >= 48 && product.columns() >= 32 &&
          product.rows() * product.depth() * product.columns() >= 16 * least_weights;
 }
 
@@ -148,7 +152,7 @@ void emit_product(PlanBuilder& builder, std::string_view name, const Product& pr
   }
   Step step(builder);
   FloatProduct kernel(builder, step, product, PlacedEpilogue(builder, step, group, order));
-  step.emit(name, flop_count(group.anchor()), std::move(kernel));
+  step.emit(name, product.flops(), std::move(kernel));
 }
 
 }  // namespace tercel::cpu

@@ -8,7 +8,8 @@ namespace tercel::cpu {
 void emit_product(PlanBuilder& builder, std::string_view name, const Product& product,
                   const Group& group, const Axes& order);
 
-/// The one for 8-bit integers, or else for floats that are rounded to bfloat16.
+/// The one for 8-bit integers, or else for floats that are rounded to bfloat16. The product is
+/// whole.
 void emit_word_product(PlanBuilder& builder, std::string_view name, const Product& product,
                        const Group& group, const Axes& order);
 

@@ -60,7 +60,7 @@ class Recurrent {
     const int64_t phases_per_step = reset_first_ ? 2 : 1;
     parallel_phases(workers_, steps_ * phases_per_step, [&](int64_t phase, int part) {
       const DenormalsAsZero mode;
-const int64_t index = phase / phases_per_step;
+      const int64_t index = phase / phases_per_step;
       const Range panels = part_of(panels_.count, workers_, part);
       const Moment now{frame.at(weights_),
                        frame.at(projected_) + index * gate_count_ * state_size,

@@ -11,7 +11,7 @@ namespace tercel::cpu {
 /// For each position in a batch, C = A B.
 struct Product {
   View a;
-  /// Where the rows of A start. Any number of axes may lead there.
+  /// Where the rows of A start, from its first element. Any number of axes may lead there.
   Layout a_rows;
   /// The stretches that make up one row.
   std::vector<Run> runs;
@@ -19,7 +19,7 @@ struct Product {
   View b;
   int b_batch_rank;
   View c;
-  int64_t c_row_stride;
+  Layout c_rows;
 
   Shape batch;
   Strides a_batch_strides;
@@ -29,6 +29,9 @@ struct Product {
 
   int64_t rows() const { return element_count(a_rows.shape); }
   int64_t columns() const { return b.layout.shape.back(); }
+  /// Whether it uses all of B, and the rows of C are evenly spaced.
+  bool is_whole() const;
+  int64_t flops() const { return 2 * element_count(batch) * rows() * depth() * columns(); }
   int64_t depth() const {
     return element_count(b.layout.shape.range(b_batch_rank, b.layout.rank() - 1));
   }
@@ -38,9 +41,9 @@ struct Product {
 class Tiling {
  public:
   struct Costs {
-    int64_t row_floats;     ///< The cache that one row of a block takes.
-    int64_t cycles_a_row;   ///< For all panels.
-    bool prepares_rows;     ///< Whether each task has work to do on its rows before it can start.
+    int64_t row_floats;    ///< The cache that one row of a block takes.
+    int64_t cycles_a_row;  ///< For all panels.
+    bool prepares_rows;    ///< Whether each task has work to do on its rows before it can start.
   };
 
   struct Task {
@@ -48,7 +51,7 @@ class Tiling {
     Range panels;
     int64_t a_offset;
     int64_t b_matrix;
-    int64_t c_offset;  ///< Of the task's first row.
+    int64_t c_offset;
     int64_t first_feature;
   };
 
@@ -59,19 +62,20 @@ class Tiling {
   int64_t most_rows() const { return most_rows_; }
 
   Task task(int64_t index) const;
-  /// Writes where the task's rows start in its matrix of A.
-  void locate_rows(const Task& task, int64_t* offsets) const;
+  /// Writes where the task's rows start in its matrices.
+  void locate_rows(const Task& task, int64_t* a_offsets, int64_t* c_offsets) const;
 
  private:
   Range rows_of(int64_t block) const;
 
   Layout a_rows_;
+  Layout c_rows_;
   int64_t rows_;
   int64_t panel_count_;
   Shape batch_;
   Strides a_batch_strides_;
   Strides b_batch_strides_;
-  int64_t c_row_stride_;
+
   int64_t c_batch_stride_;
   int64_t feature_batch_stride_;
   int64_t row_blocks_;
@@ -79,6 +83,8 @@ class Tiling {
   int64_t most_rows_;
   int64_t tasks_;
   bool columns_first_;
+  bool batch_is_innermost_;
+  int64_t matrices_;
   int workers_;
 };
 

@@ -25,6 +25,7 @@ constexpr int64_t taps = 9;
 // Measured: deeper blocks save loading and storing the sums, and larger ones save transforming the
 // weights, until they leave L2.
 constexpr int64_t most_block_depth = 256;
+constexpr int64_t most_block_weights = 8192;
 constexpr int64_t most_block_tiles = 48;
 
 int64_t tiles_along(int64_t extent) { return ceil_div(extent, winograd_outputs); }
@@ -42,10 +43,10 @@ class Winograd {
     const View input = with_channels_last(builder, input_of(x));
     input_ = {step.read(input), input.layout};
     const View weights = pack_as_stored(builder, conv_matrices(builder, x), 1);
-weights_ = step.read(weights);
- weight_bytes_ = size_of(weights.dtype);
+    weights_ = step.read(weights);
+    weight_bytes_ = size_of(weights.dtype);
     epilogue_ = PlacedEpilogue(builder, step, group, order);
-    const View output = builder.result(group.result(), order);
+    const View output = image_result(builder, group);
     output_ = {step.write(output), output.layout};
 
     channels_ = input_of(x).extent(1);
@@ -61,13 +62,14 @@ weights_ = step.read(weights);
       input_rows_.push_back(tile * padded_channels_);
       sum_rows_.push_back(tile * panels_.full_width);
     }
-    depth_block_ = ceil_div(channels_, ceil_div(channels_, most_block_depth));
+    const int64_t deepest = std::min(most_block_depth, most_block_weights / panels_.full_width);
+    depth_block_ = ceil_div(channels_, ceil_div(channels_, deepest));
     const auto planes = [&](int count, int64_t floats) {
       const int64_t stride = plane_stride_for(floats);
       return Planes{step.scratch(count * stride, workers_), stride};
     };
     widener_ = Widener(builder, step, weights.dtype, panels_.depth * panels_.full_width, workers_);
-inputs_ = planes(plane_count, most_tiles * padded_channels_);
+    inputs_ = planes(plane_count, most_tiles * padded_channels_);
     sums_ = planes(plane_count, most_tiles * panels_.full_width);
     factors_ = planes(winograd_inputs, depth_block_ * panels_.full_width);
   }
@@ -113,7 +115,7 @@ inputs_ = planes(plane_count, most_tiles * padded_channels_);
 
   void run_task(const Frame& frame, int64_t task, int worker) const {
     const DenormalsAsZero mode;
-const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
+    const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
     const Range panels = part_of(panels_.count, panel_blocks_, task % panel_blocks_);
     float* inputs = frame.at(inputs_.scratch, worker);
     for (int64_t i = 0; i < tiles.size(); ++i) {
@@ -123,7 +125,8 @@ const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
       const float* weights = widener_.widen(frame, worker, stored(frame, panel));
       const int64_t next = panel + 1 < panels.last ? panel + 1 : panels.first;
-      multiply_planes(frame, worker, tiles.size(), weights, panels_.width(panel), stored(frame, next));
+      multiply_planes(frame, worker, tiles.size(), weights, panels_.width(panel),
+                      stored(frame, next));
       store_tiles(frame, worker, tiles, panel, weights);
     }
   }
@@ -133,14 +136,14 @@ const Range tiles = part_of(tiles_, tile_blocks_, task / panel_blocks_);
             static_cast<size_t>(panels_.depth * panels_.width(panel) * weight_bytes_)};
   }
 
-  void multiply_planes(const Frame& frame, int worker, int64_t tiles, const float* weights, int64_t width,
-                       std::span<const std::byte> upcoming) const {
-const float* inputs = frame.at(inputs_.scratch, worker);
+  void multiply_planes(const Frame& frame, int worker, int64_t tiles, const float* weights,
+                       int64_t width, std::span<const std::byte> upcoming) const {
+    const float* inputs = frame.at(inputs_.scratch, worker);
     float* factors = frame.at(factors_.scratch, worker);
     float* sums = frame.at(sums_.scratch, worker);
     const size_t share = upcoming.size() / (ceil_div(channels_, depth_block_) * plane_count);
 
-for (int64_t first = 0; first < channels_; first += depth_block_) {
+    for (int64_t first = 0; first < channels_; first += depth_block_) {
       const Run run{first, std::min(depth_block_, channels_ - first)};
       for (int plane = 0; plane < plane_count; ++plane, upcoming = upcoming.subspan(share)) {
         const int column = plane % winograd_inputs;
@@ -161,7 +164,8 @@ for (int64_t first = 0; first < channels_; first += depth_block_) {
     }
   }
 
-  void store_tiles(const Frame& frame, int worker, Range tiles, int64_t panel, const float* weights) const {
+  void store_tiles(const Frame& frame, int worker, Range tiles, int64_t panel,
+                   const float* weights) const {
     const int64_t feature = panels_.first_column(panel);
     const Finish whole = epilogue_.resolve(frame);
     for (int64_t tile = tiles.first; tile < tiles.last; ++tile) {
@@ -195,8 +199,8 @@ for (int64_t first = 0; first < channels_; first += depth_block_) {
   PlacedImages input_;
   PlacedImages output_;
   Place weights_;
-int64_t weight_bytes_;
-Widener widener_;
+  int64_t weight_bytes_;
+  Widener widener_;
   PlacedEpilogue epilogue_;
   Panels panels_;
   int64_t channels_;
@@ -218,8 +222,8 @@ Widener widener_;
 }  // namespace
 
 bool prefers_winograd(const Tensor& conv, const Routines& routines, double direct_speedup) {
-if (!is<kind::Conv>(conv)) return false;
-const auto& [window, groups] = *as<kind::Conv>(conv);
+  if (!is<kind::Conv>(conv)) return false;
+  const auto& [window, groups] = *as<kind::Conv>(conv);
   const auto fits = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };

@@ -29,7 +29,8 @@ struct Interleaving {
 
 }  // namespace
 
-View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank, const WordFormat& format) {
+View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank,
+                const WordFormat& format) {
   const Packing packing(matrices, batch_rank, builder.routines());
   const Interleaving interleaving{
       WordPanels(packing.panels().depth, packing.panels().columns, format, builder.routines()),

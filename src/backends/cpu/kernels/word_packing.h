@@ -15,7 +15,8 @@ struct WordPanels : Panels {
 
   template <class Byte>
   std::span<Byte> bytes(Byte* matrix, int64_t panel) const {
-    return {matrix + first_column(panel) * column_bytes, static_cast<size_t>(width(panel) * column_bytes)};
+    return {matrix + first_column(panel) * column_bytes,
+            static_cast<size_t>(width(panel) * column_bytes)};
   }
 
   int32_t* column_sums(const std::byte* matrix, int64_t panel) const {
@@ -28,6 +29,7 @@ struct WordPanels : Panels {
 };
 
 /// As `pack`, into words: from 8-bit integers, which become signed, or from floats.
-View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank, const WordFormat& format);
+View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank,
+                const WordFormat& format);
 
 }  // namespace tercel::cpu

@@ -29,7 +29,8 @@ template <class T>
 HWY_FLATTEN void dequantize(const ElementRun& shared) {
   const ElementRun run = shared;
   for_each_vector(run.count, [&](int64_t i, int64_t n) {
-    const Words steps = load_words(operand<T>(run, 0) + i, n) - load_words(operand<T>(run, 2) + i, n);
+    const Words steps =
+        load_words(operand<T>(run, 0) + i, n) - load_words(operand<T>(run, 2) + i, n);
     store(hn::ConvertTo(tag, steps) * load(operand<float>(run, 1) + i, n),
           static_cast<float*>(run.result) + i, n);
   });
@@ -53,7 +54,8 @@ HWY_FLATTEN void widen_bf16(const ElementRun& shared) {
 HWY_FLATTEN void narrow_to_bf16(const ElementRun& shared) {
   const ElementRun run = shared;
   for_each_vector(run.count, [&](int64_t i, int64_t n) {
-    store_words(to_bf16(load(operand<float>(run, 0) + i, n)), static_cast<uint16_t*>(run.result) + i, n);
+    store_words(to_bf16(load(operand<float>(run, 0) + i, n)),
+                static_cast<uint16_t*>(run.result) + i, n);
   });
 }
 
@@ -75,7 +77,8 @@ void narrow_to_f16(const ElementRun& run) {
   if constexpr (converts_f16) {
     const hn::Rebind<hwy::float16_t, D> narrow;
     for (; i + lanes <= count; i += lanes) {
-      hn::StoreU(hn::DemoteTo(narrow, load(from + i)), narrow, reinterpret_cast<hwy::float16_t*>(to + i));
+      hn::StoreU(hn::DemoteTo(narrow, load(from + i)), narrow,
+                 reinterpret_cast<hwy::float16_t*>(to + i));
     }
   }
   for (; i < count; ++i) to[i] = static_cast<_Float16>(from[i]);
@@ -102,11 +105,11 @@ ElementLoop conversion_loop(const Tensor& x) {
   return is_signed ? dequantize<int8_t> : dequantize<uint8_t>;
 }
 
-/// One vector of columns of a block of sums. `Rows` rows go through the stages together, which hides
-/// their latency and decides on each stage once. The last group may overlap the one before.
+/// One vector of columns of a block of sums. `Rows` rows go through the stages together, which
+/// hides their latency and decides on each stage once. The last group may overlap the one before.
 template <int Rows>
 HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t count) {
-const Finish& floats = f.floats;
+  const Finish& floats = f.floats;
   const Vector scale = floats.scale != nullptr ? load(floats.scale + column, count) : splat(1);
   const Vector bias = floats.bias != nullptr ? load(floats.bias + column, count) : splat(0);
   Words column_term = splat_word(0);
@@ -117,7 +120,7 @@ const Finish& floats = f.floats;
   if (f.row_sums != nullptr) b_zeros = hn::LoadU(word_tag, f.b_zeros + column);
 
   for (int64_t next = 0; next < f.rows; next += Rows) {
-const int64_t first = std::min(next, f.rows - Rows);
+    const int64_t first = std::min(next, f.rows - Rows);
     Vector values[Rows];
     int64_t offsets[Rows];
     const auto each = [&](const auto& action) __attribute__((always_inline)) {
@@ -127,26 +130,30 @@ const int64_t first = std::min(next, f.rows - Rows);
       const int64_t row = first + i;
       offsets[i] = row * f.result_stride + column;
       values[i] = as_vector(words_of(load(f.sums + row * panel_width + column)) - column_term);
-}
-if (f.row_sums != nullptr) {
-TERCEL_UNROLL for (int i = 0; i < Rows; ++i) {
-values[i] = as_vector(words_of(values[i]) - b_zeros * splat_word(f.row_sums[first + i]));
-}}
+    }
+    if (f.row_sums != nullptr) {
+      TERCEL_UNROLL for (int i = 0; i < Rows; ++i) {
+        values[i] = as_vector(words_of(values[i]) - b_zeros * splat_word(f.row_sums[first + i]));
+      }
+    }
     const auto store_floats = [&](Vector v, int64_t offset) {
       store(v, static_cast<float*>(f.results) + offset, count);
     };
     if (f.result_type == DType::i32) {
+      if (f.column_sums == nullptr)
+        each([](Vector& v, int64_t) { v = as_vector(hn::ConvertTo(word_tag, v)); });
       each(store_floats);
       continue;
     }
-    if (f.column_sums != nullptr) each([](Vector& v, int64_t) { v = hn::ConvertTo(tag, words_of(v)); });
+    if (f.column_sums != nullptr)
+      each([](Vector& v, int64_t) { v = hn::ConvertTo(tag, words_of(v)); });
     each([&](Vector& v, int64_t) { v = hn::MulAdd(v, scale, bias); });
 
     if (const ByteCoding& coding = f.rounding; coding.is_present) {
       const Vector low = splat(round_shift + coding.lowest() - coding.zero);
       each([&](Vector& v, int64_t) {
         const Vector shifted = hn::MulAdd(v, splat(coding.inverse), splat(round_shift));
-v = (clip(shifted, low, low + splat(255)) - splat(round_shift)) * splat(coding.scale);
+        v = (clip(shifted, low, low + splat(255)) - splat(round_shift)) * splat(coding.scale);
       });
     }
     const auto add_residual = [&] {
@@ -170,7 +177,8 @@ v = (clip(shifted, low, low + splat(255)) - splat(round_shift)) * splat(coding.s
     const auto store_bytes = [&](auto* results) {
       const ByteCoding& coding = f.result_coding;
       each([&](Vector v, int64_t offset) {
-        store_quantized(v, splat(coding.inverse), splat_word(static_cast<int32_t>(coding.zero)), results + offset, count);
+        store_quantized(v, splat(coding.inverse), splat_word(static_cast<int32_t>(coding.zero)),
+                        results + offset, count);
       });
     };
     if (f.result_type == DType::u8) store_bytes(static_cast<uint8_t*>(f.results));
@@ -189,12 +197,33 @@ HWY_FLATTEN void finish_words(const WordFinish& shared) {
       finish_columns<1>(finish, column, finish.columns - column);
     }
   }
+  if (finish.floats.activation == nullptr) return;
+  int64_t offsets[group];
+  for (int i = 0; i < group; ++i) offsets[i] = i * finish.result_stride;
+  for (int64_t row = 0; row < finish.rows; row += group) {
+    finish.floats.activation({static_cast<float*>(finish.results) + row * finish.result_stride,
+                              offsets, std::min<int64_t>(group, finish.rows - row), finish.columns},
+                             finish.floats.alpha);
+  }
+}
+
+HWY_FLATTEN void center_bytes(const uint8_t* from, float* to, const MatrixCopy& copy,
+                              bool is_signed, uint8_t zero) {
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  const Words flip = splat_word(is_signed ? 0x80 : 0);
+  const Words center = hn::Xor(splat_word(zero), flip);
+  for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
+    for_each_vector(columns, [&](int64_t i, int64_t n) {
+      store(hn::ConvertTo(tag, hn::Xor(load_words(from + i, n), flip) - center), to + i);
+    });
+  }
 }
 
 void provide_conversions(Routines& routines) {
   routines.cast_loop = cast_loop;
   routines.conversion_loop = conversion_loop;
   routines.finish_words = finish_words;
+  routines.center_bytes = center_bytes;
 }
 
 }  // namespace

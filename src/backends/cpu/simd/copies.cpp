@@ -52,18 +52,36 @@ void transpose(const float* from, float* to, const MatrixCopy& copy) {
 }
 #endif
 
-/// Three planes into pixels, which is how a picture becomes channels-last.
-void interleave_three(const float* from, float* to, const MatrixCopy& copy) {
+/// Two or three planes into pixels, which is how a picture becomes channels-last.
+void interleave(const float* from, float* to, const MatrixCopy& copy) {
   for (int64_t next = 0; next < copy.rows; next += lanes) {
     const int64_t r = std::min(next, copy.rows - lanes);
     const auto plane = [&](int index) { return load(from + index * copy.from_column + r); };
-    hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, to + 3 * r);
+    if (copy.columns == 2) {
+      hn::StoreInterleaved2(plane(0), plane(1), tag, to + 2 * r);
+    } else {
+      hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, to + 3 * r);
+    }
   }
+}
+
+// The processor's own prefetcher stops at each page, and a caller's arrays have small ones.
+void copy_long_row(const float* from, float* to, int64_t count) {
+  constexpr int64_t ahead = 32 * floats_per_line;
+  for_each_vector(count, [&](int64_t i, int64_t n) {
+    if (i % floats_per_line == 0) {
+      __builtin_prefetch(from + i + ahead);
+      __builtin_prefetch(to + i + ahead, 1);
+    }
+    store(load(from + i, n), to + i, n);
+  });
 }
 
 HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
-  if (to_column == 1 && columns >= 4 && from_column == 1) {
+  if (to_column == 1 && columns >= 4096 && from_column == 1) {
+    for (int64_t r = 0; r < rows; ++r) copy_long_row(from + r * from_row, to + r * to_row, columns);
+  } else if (to_column == 1 && columns >= 4 && from_column == 1) {
     for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
       for_each_vector(columns, [&](int64_t i, int64_t n) { store(load(from + i, n), to + i, n); });
     }
@@ -74,8 +92,9 @@ HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& cop
     }
   } else if (to_column == 1 && columns >= 4 && from_row == 1 && rows >= 4) {
     transpose(from, to, copy);
-  } else if (to_column == 1 && columns == 3 && to_row == 3 && from_row == 1 && rows >= lanes) {
-    interleave_three(from, to, copy);
+  } else if (to_column == 1 && (columns == 2 || columns == 3) && to_row == columns &&
+             from_row == 1 && rows >= lanes) {
+    interleave(from, to, copy);
   } else {
     copy_one_by_one(from, to, copy);
   }

@@ -69,7 +69,8 @@ HWY_INLINE Vector load_bf16(const void* from, int64_t count = lanes) {
 
 /// The nearest bfloat16, in the low half of each word.
 HWY_INLINE Words to_bf16(Vector x) {
-  const Words bits = words_of(hn::IfThenElse(hn::IsNaN(x), splat(std::numeric_limits<float>::quiet_NaN()), x));
+  const Words bits =
+      words_of(hn::IfThenElse(hn::IsNaN(x), splat(std::numeric_limits<float>::quiet_NaN()), x));
   const Words odd = hn::And(hn::ShiftRight<16>(bits), splat_word(1));
   return hn::And(hn::ShiftRight<16>(bits + splat_word(0x7FFF) + odd), splat_word(0xFFFF));
 }

@@ -23,12 +23,15 @@ struct BFloat16Weights : Floats {
 
 struct ByteWeights : Floats {
   static constexpr int64_t column_bytes = 1;
-  static HWY_INLINE Vector load(const std::byte* b) { return load_as_floats(reinterpret_cast<const int8_t*>(b), lanes); }
+  static HWY_INLINE Vector load(const std::byte* b) {
+    return load_as_floats(reinterpret_cast<const int8_t*>(b), lanes);
+  }
 };
 
 Multiply multiply_narrow(DType weights) {
   if (weights == DType::i8) return multiply<ByteWeights, streaming_rows>;
-  return weights == DType::f16 ? multiply<Float16Weights, streaming_rows> : multiply<BFloat16Weights, streaming_rows>;
+  return weights == DType::f16 ? multiply<Float16Weights, streaming_rows>
+                               : multiply<BFloat16Weights, streaming_rows>;
 }
 
 HWY_FLATTEN void dot_rows(const float* x, const float* rows, int64_t stride, int64_t count,
@@ -72,8 +75,8 @@ void provide_products(Routines& routines) {
   routines.lanes = lanes;
   routines.panel_width = panel_width;
   routines.multiply = multiply<Floats>;
-routines.multiply_narrow = multiply_narrow;
-routines.dot_rows = dot_rows;
+  routines.multiply_narrow = multiply_narrow;
+  routines.dot_rows = dot_rows;
   routines.mix_rows = mix_rows;
 }
 

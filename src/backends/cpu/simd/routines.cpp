@@ -20,8 +20,9 @@ std::string_view name_of_target(int64_t target) {
 }
 
 Routines filled(Routines routines, int64_t target) {
-  for (const auto provide : {provide_products, provide_word_products, provide_conversions, provide_copies, provide_elementwise,
-                             provide_rows, provide_windows, provide_winograd}) {
+  for (const auto provide :
+       {provide_products, provide_word_products, provide_conversions, provide_copies,
+        provide_elementwise, provide_rows, provide_windows, provide_winograd}) {
     provide(target, routines);
   }
   return routines;
@@ -35,13 +36,14 @@ std::span<const Routines> supported_routines() {
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
 #if HWY_ARCH_X86
       if (target == HWY_AVX3 && __builtin_cpu_supports("avx512vnni")) {
-        if (__builtin_cpu_supports("avx512bf16")) result.push_back(filled({"avx512-bf16", true, true}, target));
+        if (__builtin_cpu_supports("avx512bf16"))
+          result.push_back(filled({"avx512-bf16", true, true}, target));
         result.push_back(filled({"avx512-vnni", true}, target));
       }
 #endif
       result.push_back(filled({name_of_target(target)}, target));
     }
-return result;
+    return result;
   }();
   return tables;
 }

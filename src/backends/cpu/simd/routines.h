@@ -62,6 +62,7 @@ struct Finish {
 struct Run {
   int64_t offset;
   int64_t length;
+  int64_t b_row = 0;  ///< For planning. The routines take the rows of B one after another.
 };
 
 /// C = A times one panel of B. A is read in place.
@@ -155,7 +156,7 @@ struct DepthwiseRow {
   const WindowAxis* window;  ///< Down, then across.
   RowSet output;             ///< A row of the set for each pixel.
   Finish finish;
-  int64_t next_row;  ///< From this output row to the one that the next call will write.
+  int64_t next_row = 0;  ///< From this output row to the one that the next call will write.
 };
 
 /// A channels-last image.
@@ -200,35 +201,52 @@ struct ColumnReduction {
   float divisor;
 };
 
+/// The softmax of scale * input + mask, row by row.
+struct SoftmaxRows {
+  const float* input;
+  float* output;  ///< May be the input.
+  int64_t rows;
+  int64_t length;
+  int64_t stride;
+  float scale = 1;
+  const float* mask = nullptr;
+  int64_t mask_stride = 0;
+  /// If not null, the rows are left undivided, and their sums go here.
+  float* totals = nullptr;
+};
+
 struct Routines {
   std::string_view name;
   bool has_byte_dot = false;
- bool has_bf16_dot = false;
- int64_t lanes;
+  bool has_bf16_dot = false;
+  int64_t lanes;
   /// The columns of B in a full panel: as many vectors as a register tile is wide.
   int64_t panel_width;
 
   // products.cpp
   Multiply multiply;
-/// The same for weights of f16, bf16 or int8, and up to `streaming_rows`.
-Multiply (*multiply_narrow)(DType weights);
-/// out[r] = x . rows[r]
+  /// The same for weights of f16, bf16 or int8, and up to `streaming_rows`.
+  Multiply (*multiply_narrow)(DType weights);
+  /// out[r] = x . rows[r]
   void (*dot_rows)(const float* x, const float* rows, int64_t stride, int64_t count, int64_t length,
                    float* out);
   /// The sum of weights[r] * rows[r].
   void (*mix_rows)(const float* weights, const ColumnReduction& rows);
 
   // word_products.cpp
-WordFormat bytes;
-WordFormat bf16;
-uint32_t (*sum_bytes)(const uint8_t* bytes, int64_t count);
+  WordFormat bytes;
+  WordFormat bf16;
+  uint32_t (*sum_bytes)(const uint8_t* bytes, int64_t count);
 
-// conversions.cpp. The loops are null where there is no vectorised one.
-ElementLoop (*cast_loop)(DType from, DType to);
-ElementLoop (*conversion_loop)(const Tensor& x);
-void (*finish_words)(const WordFinish& finish);
+  // conversions.cpp. The loops are null where there is no vectorised one.
+  ElementLoop (*cast_loop)(DType from, DType to);
+  ElementLoop (*conversion_loop)(const Tensor& x);
+  void (*finish_words)(const WordFinish& finish);
+  /// to = from - zero, for contiguous rows. It stores whole vectors.
+  void (*center_bytes)(const uint8_t* from, float* to, const MatrixCopy& copy, bool is_signed,
+                       uint8_t zero);
 
-// copies.cpp
+  // copies.cpp
   void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
 
   // elementwise.cpp
@@ -245,9 +263,7 @@ void (*finish_words)(const WordFinish& finish);
   // rows.cpp
   float (*reduce_row)(ReduceFunction function, const float* row, int64_t length);
   void (*reduce_columns)(ReduceFunction function, const ColumnReduction& reduction);
-  /// out = exp(y - max(y)), where y = scale * row + mask. Returns the sum.
-  float (*exponentiate)(const float* row, float scale, const float* mask, float* out,
-                        int64_t length);
+  void (*softmax)(const SoftmaxRows& rows);
   void (*scale_row)(const float* row, float factor, float* out, int64_t length);
   void (*log_softmax)(const float* row, float* out, int64_t length);
   void (*normalize)(const float* row, float* out, int64_t length, const kind::Normalize& attributes,

@@ -129,19 +129,69 @@ void reduce_columns(ReduceFunction function, const ColumnReduction& task) {
   }
 }
 
-HWY_FLATTEN float exponentiate(const float* row, float scale, const float* mask, float* out,
-                               int64_t length) {
-  const Vector highest = peak(length, [&](int64_t i, int64_t n) {
-    const Vector offset = mask != nullptr ? load(mask + i, n) : splat(0);
-    const Vector logit = hn::MulAdd(load(row + i, n), splat(scale), offset);
-    store(logit, out + i, n);
-    return logit;
+/// Short rows are all latency, so several go in step. Their last vectors, which may be partial,
+/// stay in registers throughout.
+template <int Rows>
+HWY_FLATTEN void softmax_in_step(const SoftmaxRows& shared, int64_t first) {
+  const SoftmaxRows task = shared;
+  const int64_t last = (task.length - 1) / lanes * lanes;
+  const int64_t count = task.length - last;
+  const auto out = [&](int r) { return task.output + (first + r) * task.stride; };
+  const auto logit = [&](int r, int64_t i, int64_t n) {
+    const Vector x = load(task.input + (first + r) * task.stride + i, n) * splat(task.scale);
+    return task.mask != nullptr ? x + load(task.mask + (first + r) * task.mask_stride + i, n) : x;
+  };
+  const auto each = [](const auto& action) {
+    TERCEL_UNROLL for (int r = 0; r < Rows; ++r) action(r);
+  };
+
+  // A NaN need not win the maximum: it goes on to spoil the sum.
+  Vector tails[Rows];
+  Vector peaks[Rows];
+  each([&](int r) { peaks[r] = tails[r] = filled(logit(r, last, count), count, -infinity); });
+  for (int64_t i = 0; i < last; i += lanes) {
+    each([&](int r) {
+      const Vector x = logit(r, i, lanes);
+      store(x, out(r) + i);
+      peaks[r] = hn::Max(peaks[r], x);
+    });
+  }
+  Vector sums[Rows];
+  each([&](int r) {
+    peaks[r] = hn::MaxOfLanes(tag, peaks[r]);
+    sums[r] = tails[r] = exp_of_negative(tails[r] - peaks[r]);
   });
-  return total(length, [&](int64_t i, int64_t n) {
-    const Vector power = exp_of_negative(load(out + i, n) - highest);
-    store(power, out + i, n);
-    return power;
+  for (int64_t i = 0; i < last;) {
+    Vector piece[Rows];
+    each([&](int r) { piece[r] = splat(0); });
+    for (const int64_t end = std::min(last, i + lanes * longest_float_sum); i < end; i += lanes) {
+      Vector powers[Rows];
+      each([&](int r) { powers[r] = exp_of_negative(load(out(r) + i) - peaks[r]); });
+      each([&](int r) {
+        store(powers[r], out(r) + i);
+        piece[r] += powers[r];
+      });
+    }
+    each([&](int r) { sums[r] += piece[r]; });
+  }
+
+  each([&](int r) {
+    const Vector sum = hn::SumOfLanes(tag, sums[r]);
+    if (task.totals != nullptr) {
+      task.totals[first + r] = hn::GetLane(sum);
+    } else {
+      const Vector share = splat(1) / sum;
+      for (int64_t i = 0; i < last; i += lanes) store(load(out(r) + i) * share, out(r) + i);
+      tails[r] *= share;
+    }
+    store(tails[r], out(r) + last, count);
   });
+}
+
+void softmax(const SoftmaxRows& task) {
+  int64_t row = 0;
+  for (; row + 4 <= task.rows; row += 4) softmax_in_step<4>(task, row);
+  for (; row < task.rows; ++row) softmax_in_step<1>(task, row);
 }
 
 HWY_FLATTEN void scale_row(const float* row, float factor, float* out, int64_t length) {
@@ -188,7 +238,7 @@ HWY_FLATTEN void normalize(const float* row, float* out, int64_t length,
 void provide_rows(Routines& routines) {
   routines.reduce_row = reduce_row;
   routines.reduce_columns = reduce_columns;
-  routines.exponentiate = exponentiate;
+  routines.softmax = softmax;
   routines.scale_row = scale_row;
   routines.log_softmax = log_softmax;
   routines.normalize = normalize;

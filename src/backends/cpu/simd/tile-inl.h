@@ -77,7 +77,8 @@ HWY_INLINE void sum_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetc
     if constexpr (Rows <= streaming_rows) {
       // Bound by memory, which delivers half as much again to four streams as to one.
       const int64_t part = run.length / unroll;
-      for (const std::byte* start = b; k < run.offset + part; ++k, start += Vectors * vector_bytes) {
+      for (const std::byte* start = b; k < run.offset + part;
+           ++k, start += Vectors * vector_bytes) {
         TERCEL_UNROLL for (int i = 0; i < unroll; ++i) {
           b = start + i * part * Vectors * vector_bytes;
           advance(i % chains, k + i * part);
@@ -136,7 +137,8 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& p, int64_t row, int64_t cou
 
 template <class Format, int... Index>
 constexpr auto tile_table(std::integer_sequence<int, Index...>) {
-  return std::array{multiply_tiles<Format, Index / panel_vectors + 1, Index % panel_vectors + 1>...};
+  return std::array{
+      multiply_tiles<Format, Index / panel_vectors + 1, Index % panel_vectors + 1>...};
 }
 
 template <class Format, int MostRows = tile_rows>
@@ -159,6 +161,11 @@ void multiply(const PanelProduct& p) {
     const int64_t fetches = std::max<int64_t>(1, turns * tiles * fetches_per_turn(vectors));
     const float step = static_cast<float>(p.upcoming.size()) / static_cast<float>(fetches);
     prefetcher = {p.upcoming.data(), std::min<int64_t>(static_cast<int64_t>(step + 0.99F), 64)};
+  }
+  if (panel_vectors == 2 && MostRows == tile_rows && rows == 8) {  // 5 + 3, which has two chains
+    with_rows(5)(p, 0, 1, prefetcher);
+    with_rows(3)(p, 5, 1, prefetcher);
+    return;
   }
   with_rows(height)(p, 0, tall, prefetcher);
   if (tall < tiles) with_rows(height - 1)(p, int64_t{tall} * height, tiles - tall, prefetcher);

@@ -28,7 +28,8 @@ struct BytePairs : IntegerSums {
   static HWY_INLINE Vector load(const std::byte* b) {
     constexpr hn::Repartition<int16_t, Tag> halves;
     constexpr hn::Rebind<int8_t, decltype(halves)> bytes;
-    return hn::BitCast(tag, hn::PromoteTo(halves, hn::LoadU(bytes, reinterpret_cast<const int8_t*>(b))));
+    return hn::BitCast(tag,
+                       hn::PromoteTo(halves, hn::LoadU(bytes, reinterpret_cast<const int8_t*>(b))));
   }
 #else
   static HWY_INLINE Vector load(const std::byte* b) {
@@ -39,12 +40,16 @@ struct BytePairs : IntegerSums {
   static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     Vector product;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(product.raw) : "v"(a.raw), "v"(b.raw));
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sum.raw), "=&v"(product.raw)
+        : "v"(a.raw), "v"(b.raw));
 #elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
     sum = add(sum, as_vector(Words{_mm_madd_epi16(words_of(a).raw, words_of(b).raw)}));
 #else
-    const Words low = hn::And(words_of(a), splat_word(0xFF)) * hn::ShiftRight<24>(hn::ShiftLeft<24>(words_of(b)));
-    sum = add(sum, as_vector(low + hn::ShiftRight<16>(words_of(a)) * hn::ShiftRight<8>(words_of(b))));
+    const Words low =
+        hn::And(words_of(a), splat_word(0xFF)) * hn::ShiftRight<24>(hn::ShiftLeft<24>(words_of(b)));
+    sum =
+        add(sum, as_vector(low + hn::ShiftRight<16>(words_of(a)) * hn::ShiftRight<8>(words_of(b))));
 #endif
   }
 };
@@ -54,14 +59,15 @@ struct BFloat16Pairs : Floats {
 
   static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
     const auto first = [](Vector v) { return as_vector(hn::ShiftLeft<16>(words_of(v))); };
-    const auto second = [](Vector v) { return as_vector(hn::And(words_of(v), splat_word(-0x10000))); };
+    const auto second = [](Vector v) {
+      return as_vector(hn::And(words_of(v), splat_word(-0x10000)));
+    };
     sum = hn::MulAdd(second(a), second(b), hn::MulAdd(first(a), first(b), sum));
   }
 };
 
 #if HWY_TARGET == HWY_AVX3
 struct ByteQuads : IntegerSums {
-
   static HWY_INLINE void accumulate(Vector& sum, Vector unsigned_bytes, Vector signed_bytes) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
   }
@@ -141,7 +147,8 @@ HWY_INLINE void interleave(int64_t rows, int64_t width, void* words, const Eleme
     for (int64_t column = 0; column < width; column += lanes) {
       Words word = splat_word(0);
       TERCEL_UNROLL for (int i = 0; i < Depth; ++i) {
-        if (row + i < rows) word = hn::Or(word, hn::ShiftLeftSame(element(row + i, column), i * Bits));
+        if (row + i < rows)
+          word = hn::Or(word, hn::ShiftLeftSame(element(row + i, column), i * Bits));
       }
       const int64_t index = row / Depth * width + column;
       if constexpr (Depth * Bits == 16) {
@@ -158,8 +165,9 @@ HWY_FLATTEN void interleave_bytes(const void* panel, int64_t rows, int64_t width
                                   void* words, int32_t* column_sums) {
   std::fill_n(column_sums, width, 0);
   interleave<Depth, 8>(rows, width, words, [&](int64_t row, int64_t column) {
-    const Words byte = hn::Xor(load_words(static_cast<const uint8_t*>(panel) + row * width + column),
-                               splat_word(flips_sign ? 0x80 : 0));
+    const Words byte =
+        hn::Xor(load_words(static_cast<const uint8_t*>(panel) + row * width + column),
+                splat_word(flips_sign ? 0x80 : 0));
     const Words value = hn::ShiftRight<24>(hn::ShiftLeft<24>(byte));
     hn::StoreU(hn::LoadU(word_tag, column_sums + column) + value, word_tag, column_sums + column);
     return byte;
@@ -180,9 +188,10 @@ HWY_FLATTEN uint32_t sum_bytes(const uint8_t* bytes, int64_t count) {
 }
 
 void provide_word_products(Routines& routines) {
-routines.sum_bytes = sum_bytes;
+  routines.sum_bytes = sum_bytes;
   routines.bytes = {2, 2, stage_bytes<int16_t>, interleave_bytes<2>, multiply<BytePairs>};
-  routines.bf16 = {2, 4, stage_bf16<false>, interleave_bf16, multiply<BFloat16Pairs, streaming_rows>};
+  routines.bf16 = {2, 4, stage_bf16<false>, interleave_bf16,
+                   multiply<BFloat16Pairs, streaming_rows>};
 #if HWY_TARGET == HWY_AVX3
   if (routines.has_byte_dot) {
     routines.bytes = {4, 4, stage_bytes<uint8_t>, interleave_bytes<4>, multiply<ByteQuads>};
