@@ -112,7 +112,10 @@ class Depthwise {
     const int64_t feeder_cycles = feeder_ ? input_of(x).size() * feeder_->panels.depth / 16 : 0;
     const int64_t wanted = task_count(threads, x.size() * (panels_.depth + 8) / 8 + feeder_cycles);
     const int64_t images = x.extent(0);
-    if (wanted > 1 && images * bands_ > 1) {
+    // Threads that divide the rows, as the layers around do, find their data in their own caches.
+    const bool overlap_is_small =
+        output.height * down.stride >= 6 * (down.reach() - down.stride) * threads;
+    if (wanted > 1 && (images * bands_ > 1 || overlap_is_small)) {
       bands_ = std::min(output.height, ceil_div(round_up(images * bands_, threads), images));
     }
     panel_blocks_ = std::min(panels_.count, ceil_div(wanted, images * bands_));

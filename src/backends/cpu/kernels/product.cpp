@@ -11,6 +11,9 @@ namespace {
 // Deep enough that loading and storing the sums between blocks costs about 1%.
 constexpr int64_t most_block_depth = 768;
 
+// A product this small is over before a prefetch could arrive, and all its results fit in L1.
+constexpr int64_t most_small_flops = 1 << 17;
+
 /// Some of the runs, which together are rows [first_row, first_row + depth) of B.
 struct DepthBlock {
   size_t first_run;
@@ -39,7 +42,8 @@ class FloatProduct {
                 builder.threads()),
         c_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
         a_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
-        multiply_(builder.routines().multiply) {
+        multiply_(builder.routines().multiply),
+        is_large_(product.flops() > most_small_flops) {
     const View packed = pack_as_stored(builder, product.b, product.b_batch_rank);
     b_ = step.read(packed);
     weight_bytes_ = size_of(packed.dtype);
@@ -90,12 +94,15 @@ class FloatProduct {
     float* c = frame.at(c_) + task.c_offset;
     const Finish finish = epilogue_.resolve(frame).from(task.first_feature, task.c_offset);
     std::span<const std::byte> after_task;
-    if (index + 1 < tiling_.task_count()) {
+    if (is_large_ && index + 1 < tiling_.task_count()) {
       const Tiling::Task next = tiling_.task(index + 1);
       after_task = weights(frame, next, next.panels.first, blocks_[0]);
     }
 
-    PanelProduct product{.a = frame.at(a_) + task.a_offset, .a_rows = a_rows, .c_is_cold = true};
+    PanelProduct product;
+    product.a = frame.at(a_) + task.a_offset;
+    product.a_rows = a_rows;
+    product.c_is_cold = is_large_;
     for (const DepthBlock& block : blocks_) {
       const bool is_last = &block == &blocks_.back();
       product.runs = std::span(runs_).subspan(block.first_run, block.run_count);
@@ -105,12 +112,19 @@ class FloatProduct {
         product.b = widener_.widen(frame, worker, weights(frame, task, panel, block));
         product.c = {c + column, c_rows, task.rows.size(), panels_.columns_in(panel)};
         if (is_last) product.finish = finish.from(column, column);
-        product.upcoming = panel + 1 < task.panels.last ? weights(frame, task, panel + 1, block)
-                           : is_last ? after_task
-                                     : weights(frame, task, task.panels.first, *(&block + 1));
+        if (is_large_) {
+          product.upcoming = panel + 1 < task.panels.last ? weights(frame, task, panel + 1, block)
+                             : is_last ? after_task
+                                       : weights(frame, task, task.panels.first, *(&block + 1));
+        }
         multiply_(product);
-        if (is_last) activate(finish, product.c);
+        if (is_last && is_large_) activate(finish, product.c);
       }
+    }
+    if (!is_large_) {
+      const int64_t first = panels_.first_column(task.panels.first);
+      const int64_t end = std::min(panels_.first_column(task.panels.last), panels_.columns);
+      activate(finish, {c + first, c_rows, task.rows.size(), end - first});
     }
   }
 
@@ -123,6 +137,7 @@ class FloatProduct {
   Scratch c_rows_;
   Scratch a_rows_;
   Multiply multiply_;
+  bool is_large_;
   int64_t weight_bytes_;
   Widener widener_;
   std::vector<Run> runs_;

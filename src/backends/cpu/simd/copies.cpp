@@ -65,23 +65,9 @@ void interleave(const float* from, float* to, const MatrixCopy& copy) {
   }
 }
 
-// The processor's own prefetcher stops at each page, and a caller's arrays have small ones.
-void copy_long_row(const float* from, float* to, int64_t count) {
-  constexpr int64_t ahead = 32 * floats_per_line;
-  for_each_vector(count, [&](int64_t i, int64_t n) {
-    if (i % floats_per_line == 0) {
-      __builtin_prefetch(from + i + ahead);
-      __builtin_prefetch(to + i + ahead, 1);
-    }
-    store(load(from + i, n), to + i, n);
-  });
-}
-
 HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
-  if (to_column == 1 && columns >= 4096 && from_column == 1) {
-    for (int64_t r = 0; r < rows; ++r) copy_long_row(from + r * from_row, to + r * to_row, columns);
-  } else if (to_column == 1 && columns >= 4 && from_column == 1) {
+  if (to_column == 1 && columns >= 4 && from_column == 1) {
     for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
       for_each_vector(columns, [&](int64_t i, int64_t n) { store(load(from + i, n), to + i, n); });
     }

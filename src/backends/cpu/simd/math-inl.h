@@ -43,23 +43,16 @@ HWY_INLINE Vector exp2_plus(Vector x, float addend) {
   return hn::MulAdd(mantissa, power_of_two(shifted), splat(addend));
 }
 
-/// e^x as 2^n * (1 + excess).
-struct Exponential {
-  Vector n;
-  Vector excess;  ///< Relative error 1.3e-8.
-};
-
-HWY_INLINE Exponential split_exponential(Vector x) {
+/// Relative error 1.3e-8.
+HWY_INLINE Vector exp(Vector unbounded) {
+  // e^x = 2^n (1 + excess), with ln 2 in two parts, the first short enough that its multiples are
+  // exact.
+  const Vector x = clip(unbounded, -105, 89);
   const Vector n = hn::MulAdd(x, splat(log2_e), splat(rounder)) - splat(rounder);
-  // ln 2 in two parts, the first short enough that its multiples are exact.
   const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
   const Vector tail =
       polynomial(r, 0.499999982F, 0.166665437F, 0.0416671996F, 0.00836651405F, 0.00138825228F);
-  return {n, hn::MulAdd(tail, r * r, r)};
-}
-
-HWY_INLINE Vector exp(Vector x) {
-  const auto [n, excess] = split_exponential(clip(x, -105, 89));
+  const Vector excess = hn::MulAdd(tail, r * r, r);
   // Two factors reach the subnormals, and the largest floats, which one power of two cannot.
   const Vector half = hn::MulAdd(n, splat(0.5F), splat(rounder));
   const Vector first = power_of_two(half);
@@ -80,12 +73,16 @@ HWY_INLINE Vector over_one_plus_exp2(Vector numerator, Vector exponent) {
 HWY_INLINE Vector sigmoid(Vector x) { return over_one_plus_exp2(splat(1), x * splat(-log2_e)); }
 HWY_INLINE Vector silu(Vector x) { return over_one_plus_exp2(x, x * splat(-log2_e)); }
 
-/// Through e^2x - 1, which keeps small arguments exact.
+/// A quotient of polynomials, with a relative error of 3e-8. It has passed 1 by the time it is cut
+/// off.
 HWY_INLINE Vector tanh(Vector x) {
-  const auto [n, excess] = split_exponential(clip(x + x, -20, 20));
-  const Vector power = power_of_two(n + splat(rounder));
-  const Vector less_one = hn::MulAdd(excess, power, power - splat(1));
-  return less_one / (less_one + splat(2));
+  const Vector size = at_most(hn::Abs(x), splat(11));
+  const Vector square = size * size;
+  const Vector above =
+      polynomial(square, 1.0F, 0.133839801F, 0.00349899638F, 2.06612694e-05F, 1.34198315e-08F);
+  const Vector below =
+      polynomial(square, 1.0F, 0.46717301F, 0.0258902088F, 0.000329103903F, 7.80473329e-07F);
+  return hn::CopySignToAbs(at_most(size * above / below, splat(1)), x);
 }
 
 /// The normal distribution's mass beyond `distance` >= 0. Absolute error 2e-7.

@@ -148,11 +148,17 @@ void multiply(const PanelProduct& p) {
   const auto vectors = static_cast<int>((p.c.columns + lanes - 1) / lanes);
   const auto with_rows = [&](int rows) { return table[(rows - 1) * panel_vectors + vectors - 1]; };
 
-  // Tiles of even height: 16 rows go as 6 + 5 + 5, since a tile of 4 cannot fill the multipliers.
+  // Tiles of even height: 16 rows go as 6 + 5 + 5, since 4 rows of two vectors are too few sums to
+  // fill the multipliers and too many to double. For the same reason 8 rows go as 5 + 3.
   const auto rows = static_cast<int>(p.c.rows);
+  const bool is_eight = panel_vectors == 2 && MostRows == tile_rows && rows == 8;
   const int tiles = (rows + MostRows - 1) / MostRows;
-  const int height = tiles == 1 ? rows : tiles >= MostRows ? MostRows : (rows + tiles - 1) / tiles;
-  const int tall = rows - tiles * (height - 1);
+  const int height = is_eight            ? 5
+                     : tiles == 1        ? rows
+                     : tiles >= MostRows ? MostRows
+                                         : (rows + tiles - 1) / tiles;
+  const int lower = is_eight ? 3 : height - 1;
+  const int tall = is_eight ? 1 : rows - tiles * lower;
 
   Prefetcher prefetcher{static_cast<const std::byte*>(p.b), 0};
   if (!p.upcoming.empty()) {
@@ -162,13 +168,8 @@ void multiply(const PanelProduct& p) {
     const float step = static_cast<float>(p.upcoming.size()) / static_cast<float>(fetches);
     prefetcher = {p.upcoming.data(), std::min<int64_t>(static_cast<int64_t>(step + 0.99F), 64)};
   }
-  if (panel_vectors == 2 && MostRows == tile_rows && rows == 8) {  // 5 + 3, which has two chains
-    with_rows(5)(p, 0, 1, prefetcher);
-    with_rows(3)(p, 5, 1, prefetcher);
-    return;
-  }
   with_rows(height)(p, 0, tall, prefetcher);
-  if (tall < tiles) with_rows(height - 1)(p, int64_t{tall} * height, tiles - tall, prefetcher);
+  if (tall < tiles) with_rows(lower)(p, int64_t{tall} * height, tiles - tall, prefetcher);
 }
 
 /// Floats, on both sides.

@@ -12,28 +12,33 @@ namespace {
 
 using TileSums = Vector[depthwise_tile][1];
 
-/// One row of taps of a known size, undilated: each input is loaded once for all that use it.
-template <int Size, int Stride>
-HWY_INLINE void add_taps(const float* input, const float* weights, int64_t weight_stride,
-                         const WindowAxis&, TileSums& sums) {
-  Vector taps[Size];
-  TERCEL_UNROLL for (int t = 0; t < Size; ++t) taps[t] = load(weights + t * weight_stride);
-  TERCEL_UNROLL for (int x = 0; x < (depthwise_tile - 1) * Stride + Size; ++x) {
-    const Vector pixel = load(input + x * panel_width);
-    TERCEL_UNROLL for (int t = x % Stride; t < Size; t += Stride) {
-      const int out = (x - t) / Stride;
-      if (x >= t && out < depthwise_tile) accumulate(sums[out][0], pixel, taps[t]);
-    }
-  }
+/// As `accumulate`, with one factor straight from memory.
+HWY_INLINE void accumulate_from(Vector& sum, Vector a, const float* b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0"
+      : "+v"(sum.raw)
+      : "v"(a.raw), "m"(*reinterpret_cast<const float (*)[lanes]>(b)));
+#else
+  accumulate(sum, a, load(b));
+#endif
 }
 
-HWY_INLINE void add_any_taps(const float* input, const float* weights, int64_t weight_stride,
-                             const WindowAxis& across, TileSums& sums) {
-  for (int64_t t = 0; t < across.size; ++t, input += across.dilation * panel_width) {
+/// One row of taps. With a known `Stride`, the inputs' addresses are constants. Each is loaded
+/// again for each tap, which costs less than having a sum's steps follow each other closely.
+template <int Size, int Stride>
+HWY_INLINE void add_taps(const float* input, const float* weights, int64_t weight_stride,
+                         const WindowAxis& across, TileSums& sums) {
+  const int64_t stride = Stride != 0 ? Stride : across.stride;
+  const auto add_tap = [&](const float* first, int64_t t) __attribute__((always_inline)) {
     const Vector tap = load(weights + t * weight_stride);
     TERCEL_UNROLL for (int out = 0; out < depthwise_tile; ++out) {
-      sums[out][0] = hn::MulAdd(load(input + out * across.stride * panel_width), tap, sums[out][0]);
+      accumulate_from(sums[out][0], tap, first + out * stride * panel_width);
     }
+  };
+  if constexpr (Size != 0) {
+    TERCEL_UNROLL for (int t = 0; t < Size; ++t) add_tap(input + t * panel_width, t);
+  } else {
+    for (int64_t t = 0; t < across.size; ++t) add_tap(input + t * across.dilation * panel_width, t);
   }
 }
 
@@ -70,16 +75,14 @@ void depthwise_with(const DepthwiseRow& row) {
 }
 
 void depthwise(const DepthwiseRow& row) {
-  const auto is = [&](int64_t size, int64_t stride) {
-    const WindowAxis& across = row.window[1];
-    return across.size == size && across.stride == stride && across.dilation == 1;
-  };
-  const auto kernel = is(3, 1)   ? depthwise_with<add_taps<3, 1>>
-                      : is(3, 2) ? depthwise_with<add_taps<3, 2>>
-                      : is(5, 1) ? depthwise_with<add_taps<5, 1>>
-                      : is(5, 2) ? depthwise_with<add_taps<5, 2>>
-                      : is(7, 1) ? depthwise_with<add_taps<7, 1>>
-                                 : depthwise_with<add_any_taps>;
+  const WindowAxis& across = row.window[1];
+  const bool is_three = across.size == 3 && across.dilation == 1;
+  const auto kernel =
+      across.stride == 1
+          ? (is_three ? depthwise_with<add_taps<3, 1>> : depthwise_with<add_taps<0, 1>>)
+      : across.stride == 2
+          ? (is_three ? depthwise_with<add_taps<3, 2>> : depthwise_with<add_taps<0, 2>>)
+          : depthwise_with<add_taps<0, 0>>;
   kernel(row);
 }
 

@@ -1,0 +1,78 @@
+#include "core/thread_pool.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+namespace tercel {
+namespace {
+
+bool runs_each_task_once(int threads, int64_t tasks) {
+  std::vector<std::atomic<int>> runs(tasks);
+  std::vector<std::atomic<int>> inside(threads);
+  parallel_for(threads, tasks, [&](int64_t task, int worker) {
+    const bool is_alone = inside.at(worker)++ == 0;
+    runs[task] += is_alone ? 1 : 2;
+    --inside[worker];
+  });
+  return std::ranges::count(runs, 1) == tasks;
+}
+
+TEST(ThreadPool, RunsEachTaskOnceOnAWorkerOfItsOwn) {
+  for (const int threads : {1, 2, 7}) {
+    for (const int64_t tasks : {0, 1, 2, 5, 1000}) EXPECT_TRUE(runs_each_task_once(threads, tasks));
+  }
+}
+
+TEST(ThreadPool, ServesSeveralCallersAndLoopsWithinLoops) {
+  std::atomic<int> good = 0;
+  {
+    std::vector<std::jthread> callers(4);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        parallel_for(3, 50, [&](int64_t, int) { good += runs_each_task_once(3, 20) ? 1 : 0; });
+      });
+    }
+  }
+  EXPECT_EQ(good, 200);
+}
+
+TEST(ThreadPool, PassesAnExceptionOnAndCarriesOn) {
+  const auto fail_late = [](int64_t task, int) {
+    if (task == 99) throw std::runtime_error("late");
+  };
+  EXPECT_THROW(parallel_for(3, 100, fail_late), std::runtime_error);
+  EXPECT_TRUE(runs_each_task_once(3, 100));
+}
+
+TEST(ThreadPool, WorksInAForkedChild) {
+  ASSERT_TRUE(runs_each_task_once(3, 100));
+  const pid_t child = fork();
+  if (child == 0) _exit(runs_each_task_once(3, 100) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadPool, NoPhaseStartsBeforeTheLastHasEnded) {
+  constexpr int64_t phases = 2000;
+  for (const int parts : {1, 2, 5}) {
+    std::vector<std::atomic<int>> done(phases);
+    std::atomic<int> early = 0;
+    parallel_phases(parts, phases, [&](int64_t phase, int) {
+      if (phase > 0 && done[phase - 1] != parts) ++early;
+      ++done[phase];
+    });
+    EXPECT_EQ(early, 0);
+    EXPECT_EQ(std::ranges::count(done, parts), phases);
+  }
+}
+
+}  // namespace
+}  // namespace tercel
