@@ -23,10 +23,11 @@ set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIO
 # The kernels size their register tiles at compile time, which rules out scalable vectors.
 target_compile_definitions(tercel_backends PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-# Left to itself, GCC moves the multiply-adds of an unrolled tile around until they spill.
-file(GLOB simd_sources backends/cpu/simd/*.cpp)
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS
-  $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
-set_property(SOURCE backends/cpu/simd/elementwise.cpp backends/cpu/simd/rows.cpp APPEND PROPERTY
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>
-  $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Left to itself, GCC moves the multiply-adds of an unrolled tile around until they spill.
+  file(GLOB simd_sources backends/cpu/simd/*.cpp)
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-ter)
+  # It weaves independent chains of arithmetic together only if asked.
+  set_property(SOURCE backends/cpu/simd/elementwise.cpp backends/cpu/simd/rows.cpp
+               APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+endif()

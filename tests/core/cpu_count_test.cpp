@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 
-#include <fstream>
 #include <thread>
 
 #include "support/scratch_folder.h"
@@ -13,10 +12,6 @@ namespace {
 
 class CgroupQuota : public ::testing::Test {
  public:
-  void write(const std::string& name, const std::string& text) const {
-    std::filesystem::create_directories((folder.path() / name).parent_path());
-    std::ofstream(folder.path() / name) << text;
-  }
   std::optional<double> quota() const {
     return cgroup_cpu_quota(folder.path() / "membership", folder.path());
   }
@@ -25,20 +20,20 @@ class CgroupQuota : public ::testing::Test {
 };
 
 TEST_F(CgroupQuota, IsTheTightestAmongTheAncestorsInVersion2) {
-  write("membership", "0::/pods/web\n");
-  write("pods/web/cpu.max", "max 100000\n");
+  folder.write("membership", "0::/pods/web\n");
+  folder.write("pods/web/cpu.max", "max 100000\n");
   EXPECT_EQ(quota(), std::nullopt);
-  write("pods/cpu.max", "250000 100000\n");
-  write("cpu.max", "800000 100000\n");
+  folder.write("pods/cpu.max", "250000 100000\n");
+  folder.write("cpu.max", "800000 100000\n");
   EXPECT_EQ(quota(), 2.5);
 }
 
 TEST_F(CgroupQuota, ComesFromTheCpuControllerInVersion1) {
-  write("membership", "5:cpuset:/box\n4:cpu,cpuacct:/box\n");
-  write("cpu,cpuacct/box/cpu.cfs_quota_us", "-1\n");
-  write("cpu,cpuacct/box/cpu.cfs_period_us", "50000\n");
+  folder.write("membership", "5:cpuset:/box\n4:cpu,cpuacct:/box\n");
+  folder.write("cpu,cpuacct/box/cpu.cfs_quota_us", "-1\n");
+  folder.write("cpu,cpuacct/box/cpu.cfs_period_us", "50000\n");
   EXPECT_EQ(quota(), std::nullopt);
-  write("cpu,cpuacct/box/cpu.cfs_quota_us", "150000\n");
+  folder.write("cpu,cpuacct/box/cpu.cfs_quota_us", "150000\n");
   EXPECT_EQ(quota(), 3);
 }
 
