@@ -64,7 +64,7 @@ class PlanCache {
   }
 
  private:
-  // A plain form of each weight, and a Winograd form, which is four times as large.
+  // An 8-bit weight may be needed as it is, and folded to floats.
   static constexpr int64_t room_per_weight_byte = 5;
   static constexpr size_t least_plans_to_trim = 8;
 

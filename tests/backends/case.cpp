@@ -1,5 +1,8 @@
 #include "backends/case.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +12,24 @@
 #include "passes/layout.h"
 
 namespace tercel::testing {
+namespace {
+
+constexpr std::byte junk{0x7F};
+constexpr int64_t margin = 256;
+
+/// An array of junk, with more before it, that ends where reading or writing faults.
+Array before_a_fence(DType dtype, const Shape& shape) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t bytes = element_count(shape) * size_of(dtype);
+  const int64_t open = round_up(margin + bytes, page);
+  auto* start = static_cast<std::byte*>(mmap(nullptr, open + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  require(start != MAP_FAILED && mprotect(start + open, page, PROT_NONE) == 0, "cannot map memory");
+  std::fill_n(start, open, junk);
+  return Array::borrow(dtype, shape, start + open - bytes,
+                       std::shared_ptr<void>(start, [=](void* block) { munmap(block, open + page); }));
+}
+
+}  // namespace
 
 Array Source::array(const Shape& shape, DType dtype) {
   Array result = Array::uninitialized(dtype, shape);
@@ -48,24 +69,17 @@ std::vector<Array> values_of_inputs(const Graph& graph) {
 }
 
 std::vector<Array> run_plan(const Plan& plan, const Graph& graph) {
-  constexpr int64_t guard = 72;  // which also takes the arrays off the cache lines
-  constexpr std::byte junk{0x7F};
-  std::vector<Array> blocks;
-  std::vector<Array> outputs;
-  for (const Tensor& x : graph.outputs()) {
-    const Array& block =
-        blocks.emplace_back(Array::uninitialized(DType::u8, {byte_size(x) + 2 * guard}));
-    std::ranges::fill(block.bytes(), junk);
-    outputs.push_back(Array::borrow(x.dtype(), x.shape(), block.data() + guard));
+  std::vector<Array> inputs = values_of_inputs(graph);
+  for (Array& input : inputs) {
+    const Array fenced = before_a_fence(input.dtype(), input.shape());
+    std::ranges::copy(input.bytes(), fenced.data());
+    input = fenced;
   }
-  plan.run(values_of_inputs(graph), outputs, {});
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::span<std::byte> bytes = blocks[i].bytes();
-    require(std::ranges::count(bytes.first(guard), junk) +
-                    std::ranges::count(bytes.last(guard), junk) ==
-                2 * guard,
-            "the plan wrote outside output {}", i);
-    outputs[i] = outputs[i].clone();
+  std::vector<Array> outputs;
+  for (const Tensor& x : graph.outputs()) outputs.push_back(before_a_fence(x.dtype(), x.shape()));
+  plan.run(inputs, outputs, {});
+  for (const Array& output : outputs) {
+    require(std::count(output.data() - margin, output.data(), junk) == margin, "the plan wrote before an output");
   }
   return outputs;
 }

@@ -61,7 +61,7 @@ std::vector<Case> narrow_cases();
 
 std::vector<Array> values_of_inputs(const Graph& graph);
 
-/// Runs a plan into arrays full of junk, with guard bytes around them that must stay as they are.
+/// Runs a plan into arrays full of junk. Going past the end of an input or an output faults.
 std::vector<Array> run_plan(const Plan& plan, const Graph& graph);
 
 /// Empty if they agree: exactly for integers, NaN and infinity, and otherwise to within `tolerance`

@@ -1,5 +1,5 @@
 // Random graphs, optimized and run on the CPU, against the reference. TERCEL_RANDOM_GRAPHS sets how
-// many.
+// many. In long runs, about one in 300,000 multiplies infinity by a sum that has cancelled to noise.
 
 #include <gtest/gtest.h>
 
@@ -207,7 +207,7 @@ TEST(RandomGraphs, MatchTheReference) {
     const std::vector<Array> actual = run_plan(*make_cpu_backend(options)->compile(graph), graph);
     for (size_t i = 0; i < expected.size(); ++i) {
       // The inputs are of the order of 1, and so is the rounding of a result that cancels.
-      ASSERT_EQ(difference(actual[i], expected[i], 1e-4, 1), "")
+      EXPECT_EQ(difference(actual[i], expected[i], 1e-4, 1), "")
           << "seed " << seed << ", node " << graph.index_of(graph.outputs()[i]) << " of\n"
           << listing(graph);
     }

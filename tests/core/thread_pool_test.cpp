@@ -13,6 +13,8 @@
 namespace tercel {
 namespace {
 
+int loaded(const std::atomic<int>& count) { return count; }
+
 bool runs_each_task_once(int threads, int64_t tasks) {
   std::vector<std::atomic<int>> runs(tasks);
   std::vector<std::atomic<int>> inside(threads);
@@ -21,7 +23,7 @@ bool runs_each_task_once(int threads, int64_t tasks) {
     runs[task] += is_alone ? 1 : 2;
     --inside[worker];
   });
-  return std::ranges::count(runs, 1) == tasks;
+  return std::ranges::count(runs, 1, loaded) == tasks;
 }
 
 TEST(ThreadPool, RunsEachTaskOnceOnAWorkerOfItsOwn) {
@@ -70,7 +72,7 @@ TEST(ThreadPool, NoPhaseStartsBeforeTheLastHasEnded) {
       ++done[phase];
     });
     EXPECT_EQ(early, 0);
-    EXPECT_EQ(std::ranges::count(done, parts), phases);
+    EXPECT_EQ(std::ranges::count(done, parts, loaded), phases);
   }
 }
 

@@ -9,9 +9,45 @@
 namespace tercel::cpu {
 namespace {
 
+/// A square of narrow elements with a 64-bit word to a side, by swapping ever smaller corners.
+template <int64_t Bytes>
+void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride) {
+  constexpr int side = 8 / Bytes;
+  std::array<uint64_t, side> words;
+#pragma GCC unroll 8
+  for (int i = 0; i < side; ++i) std::memcpy(&words[i], from + i * from_stride * Bytes, 8);
+#pragma GCC unroll 3
+  for (int half = side / 2; half > 0; half /= 2) {
+    const int bits = half * Bytes * 8;
+    const uint64_t low_halves = ~uint64_t{0} / ((uint64_t{1} << bits) + 1);
+#pragma GCC unroll 8
+    for (int i = 0; i < side; ++i) {
+      if ((i & half) != 0) continue;
+      const uint64_t change = ((words[i] >> bits) ^ words[i + half]) & low_halves;
+      words[i] ^= change << bits;
+      words[i + half] ^= change;
+    }
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < side; ++i) std::memcpy(to + i * to_stride * Bytes, &words[i], 8);
+}
+
 template <int64_t Bytes>
 void copy_elements(const std::byte* from, std::byte* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  if constexpr (constexpr int64_t side = 8 / Bytes; side > 1) {
+    if (from_row == 1 && to_column == 1 && rows >= side && columns >= side) {
+      // The last square of each axis overlaps the one before it.
+      for (int64_t next_row = 0; next_row < rows; next_row += side) {
+        for (int64_t next = 0; next < columns; next += side) {
+          const int64_t r = std::min(next_row, rows - side);
+          const int64_t c = std::min(next, columns - side);
+          transpose_square<Bytes>(from + (c * from_column + r) * Bytes, from_column, to + (r * to_row + c) * Bytes, to_row);
+        }
+      }
+      return;
+    }
+  }
   for (int64_t r = 0; r < rows; ++r, from += from_row * Bytes, to += to_row * Bytes) {
     if (from_column == 1 && to_column == 1) {
       std::memcpy(to, from, columns * Bytes);
@@ -73,17 +109,23 @@ void StridedCopy::run(const void* from, void* to, int threads) const {
   const int64_t cuts =
       std::min(side, ceil_div(task_count(threads, outer_count_ * cycles), outer_count_));
   Split(threads, outer_count_ * cuts, ceil_div(cycles, cuts)).run([&](Range pieces, int) {
-    for (int64_t piece = pieces.first; piece < pieces.last; ++piece) {
-      const Range part = part_of(side, cuts, piece % cuts);
+    int64_t source = 0;
+    int64_t target = 0;
+    for (int64_t piece = pieces.first, left = 0; piece < pieces.last; ++piece, --left) {
       MatrixCopy copy = matrix_;
-      (cuts_rows ? copy.rows : copy.columns) = part.size();
-      const int64_t source = offset_of(piece / cuts, outer_, outer_from_) +
-                             part.first * (cuts_rows ? copy.from_row : copy.from_column);
-      const int64_t target = offset_of(piece / cuts, outer_, outer_to_) +
-                             part.first * (cuts_rows ? copy.to_row : copy.to_column);
+      // Small matrices come in long runs along the last outer axis, where a step needs no division.
+      if (left > 0) {
+        source += outer_from_.back();
+        target += outer_to_.back();
+      } else {
+        const Range part = part_of(side, cuts, piece % cuts);
+        (cuts_rows ? copy.rows : copy.columns) = part.size();
+        source = offset_of(piece / cuts, outer_, outer_from_) + part.first * (cuts_rows ? copy.from_row : copy.from_column);
+        target = offset_of(piece / cuts, outer_, outer_to_) + part.first * (cuts_rows ? copy.to_row : copy.to_column);
+        left = cuts > 1 || outer_.empty() ? 1 : outer_.back() - piece % outer_.back();
+      }
       copy_matrix(static_cast<const std::byte*>(from) + source * element_bytes_,
-                  static_cast<std::byte*>(to) + target * element_bytes_, copy, element_bytes_,
-                  *routines_);
+                  static_cast<std::byte*>(to) + target * element_bytes_, copy, element_bytes_, *routines_);
     }
   });
 }

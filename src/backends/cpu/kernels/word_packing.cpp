@@ -43,7 +43,7 @@ View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank,
         DType::u8, layout,
         {fingerprint_of(plain.identity, format.depth, format.column_bytes), layout.shape[0],
          [plain, interleaving](std::byte* destination, int threads) {
-           const Memory panels = allocate_pages(plain.bytes);
+           const Memory panels = allocate(plain.bytes);
            plain.make(panels.get(), threads);
            interleaving.run(panels.get(), destination, threads);
          }});
