@@ -29,5 +29,5 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-ter)
   # It weaves independent chains of arithmetic together only if asked.
   set_property(SOURCE backends/cpu/simd/elementwise.cpp backends/cpu/simd/rows.cpp
-               APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+               APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns)
 endif()

@@ -11,7 +11,7 @@
 
 template <>
 struct fmt::formatter<tercel::DType> : fmt::formatter<fmt::string_view> {
-  auto format(tercel::DType dtype, format_context& context) const {
+  static auto format(tercel::DType dtype, format_context& context) {
     return format_to(context.out(), "{}", name_of(dtype));
   }
 };

@@ -60,9 +60,7 @@ Tensor centered(const Tensor& x, const Tensor& zero_point) {
 }
 
 Tensor requantize(const Tensor& sums, const Tensor& scale, const Quantization& result) {
-  const Tensor factor = scale / cast(result.scale, scale.dtype());
-  return quantize(cast(sums, factor.dtype()) * factor,
-                  {scalar(factor.dtype(), 1), result.zero_point}, result.zero_point.dtype());
+  return quantize(cast(sums, scale.dtype()) * scale, result, result.zero_point.dtype());
 }
 
 }  // namespace tercel::ops

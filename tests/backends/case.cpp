@@ -22,11 +22,13 @@ Array before_a_fence(DType dtype, const Shape& shape) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   const int64_t bytes = element_count(shape) * size_of(dtype);
   const int64_t open = round_up(margin + bytes, page);
-  auto* start = static_cast<std::byte*>(mmap(nullptr, open + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* start = static_cast<std::byte*>(
+      mmap(nullptr, open + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   require(start != MAP_FAILED && mprotect(start + open, page, PROT_NONE) == 0, "cannot map memory");
   std::fill_n(start, open, junk);
-  return Array::borrow(dtype, shape, start + open - bytes,
-                       std::shared_ptr<void>(start, [=](void* block) { munmap(block, open + page); }));
+  return Array::borrow(
+      dtype, shape, start + open - bytes,
+      std::shared_ptr<void>(start, [=](void* block) { munmap(block, open + page); }));
 }
 
 }  // namespace
@@ -62,6 +64,18 @@ Tensor Source::indices(const Shape& shape, int64_t extent) {
   return data(values);
 }
 
+Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Shape& features) {
+  const auto residual = [&] { return s.input(layer().shape()); };
+  return {relu(layer() + residual()),
+          clip(layer(), -0.5, 0.25) + residual(),
+          silu(layer() + residual()),
+          gelu(layer()) + residual(),
+          leaky_relu(layer() * s.weight(features) + s.weight(features), 0.1),
+          hard_swish((layer() - s.weight(features)) / 3),
+          tanh(layer() * 0.25),
+          atan(layer())};
+}
+
 std::vector<Array> values_of_inputs(const Graph& graph) {
   std::vector<Array> values;
   for (const Tensor& input : graph.inputs()) values.push_back(as<kind::Input>(input)->value);
@@ -79,7 +93,8 @@ std::vector<Array> run_plan(const Plan& plan, const Graph& graph) {
   for (const Tensor& x : graph.outputs()) outputs.push_back(before_a_fence(x.dtype(), x.shape()));
   plan.run(inputs, outputs, {});
   for (const Array& output : outputs) {
-    require(std::count(output.data() - margin, output.data(), junk) == margin, "the plan wrote before an output");
+    require(std::count(output.data() - margin, output.data(), junk) == margin,
+            "the plan wrote before an output");
   }
   return outputs;
 }

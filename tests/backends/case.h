@@ -43,6 +43,9 @@ inline Window square(int64_t size, int64_t stride, int64_t pad, int64_t dilation
   return Window::filled(2, {size, stride, dilation, pad, pad});
 }
 
+/// Each form of epilogue, over a layer of its own.
+Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Shape& features);
+
 struct Case {
   std::string name;
   /// A kernel that the CPU plan must use, so that the case tests what it says.
@@ -56,6 +59,7 @@ std::vector<Case> elementwise_cases();
 std::vector<Case> movement_cases();
 std::vector<Case> product_cases();
 std::vector<Case> image_cases();
+std::vector<Case> channel_cases();
 std::vector<Case> row_cases();
 std::vector<Case> narrow_cases();
 

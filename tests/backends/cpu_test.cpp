@@ -35,6 +35,7 @@ INSTANTIATE_TEST_SUITE_P(Elementwise, CpuCase, ::testing::ValuesIn(elementwise_c
 INSTANTIATE_TEST_SUITE_P(Movement, CpuCase, ::testing::ValuesIn(movement_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Products, CpuCase, ::testing::ValuesIn(product_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), case_name);
+INSTANTIATE_TEST_SUITE_P(Channels, CpuCase, ::testing::ValuesIn(channel_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
 
 INSTANTIATE_TEST_SUITE_P(Narrow, CpuCase, ::testing::ValuesIn(narrow_cases()), case_name);

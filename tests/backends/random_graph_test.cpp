@@ -1,10 +1,12 @@
 // Random graphs, optimized and run on the CPU, against the reference. TERCEL_RANDOM_GRAPHS sets how
-// many. In long runs, about one in 300,000 multiplies infinity by a sum that has cancelled to noise.
+// many. In long runs, about one in 300,000 multiplies infinity by a sum that has cancelled to
+// noise.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <numbers>
 
 #include "backends/case.h"
 #include "core/shapes.h"
@@ -82,7 +84,7 @@ class Grower {
       case 1: return tanh(x);
       case 2: return x * sigmoid(chance(3) ? x * 1.5 : x);
       case 3:
-        return x * (erf(x / (chance(3) ? 1.5 : std::sqrt(2.0))) + 1) * (chance(3) ? 0.4 : 0.5);
+        return x * (erf(x / (chance(3) ? 1.5 : std::numbers::sqrt2)) + 1) * (chance(3) ? 0.4 : 0.5);
       case 4: return minimum(maximum(x, -0.5), chance(3) ? -0.75 : 0.5);
       case 5: return x * clip(x + 3, 0, chance(3) ? 5 : 6) / 6;
       case 6: return atan(x);
@@ -162,7 +164,7 @@ class Grower {
 
   Tensor layer(const Tensor& x) {
     if (x.rank() < 3 || chance(2) || x.size() == 0) {
-      const Tensor product = matmul(x, fresh({x.extent(-1), random_extent()}));
+      Tensor product = matmul(x, fresh({x.extent(-1), random_extent()}));
       if (product.rank() < 2 || !chance(3)) return product;
       const Tensor scores = product / 4 + partner(product);
       return matmul(softmax(scores, chance(5) ? -2 : -1), fresh({product.extent(-1), 5}));

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "backends/case.h"
 #include "graph/labels.h"
@@ -36,7 +37,7 @@ class Rewrite : public ::testing::Test {
 };
 
 TEST_F(Rewrite, FindsEachSpellingOfAnActivation) {
-  const double root_two = std::sqrt(2.0);
+  const double root_two = std::numbers::sqrt2;
   EXPECT_EQ(optimized(x * (erf(x / root_two) + 1) * 0.5), "gelu");
   EXPECT_EQ(optimized((0.5 * x) * (1 + erf(x * (1 / root_two)))), "gelu");
   EXPECT_EQ(optimized(x * (0.5 + 0.5 * erf(x / root_two))), "gelu");

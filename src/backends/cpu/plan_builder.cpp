@@ -10,8 +10,9 @@
 namespace tercel::cpu {
 namespace {
 
-void add_once(std::vector<int>& list, int64_t item) {
-  if (std::ranges::count(list, item) == 0) list.push_back(static_cast<int>(item));
+void remove_repeats(std::vector<int>& list) {
+  std::ranges::sort(list);
+  list.erase(std::ranges::unique(list).begin(), list.end());
 }
 
 }  // namespace
@@ -202,12 +203,14 @@ void Step::emit(std::string_view name, int64_t flops, Kernel kernel) {
     }
     buffer.last_kernel = index;
     if (buffer.home.space == Home::Space::input)
-      add_once(report.reads_inputs, buffer.home.position);
+      report.reads_inputs.push_back(static_cast<int>(buffer.home.position));
     if (buffer.last_writer >= 0 && buffer.last_writer != index) {
-      add_once(report.reads_kernels, buffer.last_writer);
+      report.reads_kernels.push_back(buffer.last_writer);
     }
     if (writes) buffer.last_writer = index;
   }
+  remove_repeats(report.reads_inputs);
+  remove_repeats(report.reads_kernels);
   builder_.kernels_.push_back(std::move(kernel));
   builder_.report_.kernels.push_back(std::move(report));
 }

@@ -124,6 +124,14 @@ Tensor scale_after_layer(const Tensor& x, const Context&) {
   return with_inputs(x, {input_of(x, 0), cast(b->bytes, DType::f32)}) * scales;
 }
 
+Tensor pool_bytes_as_floats(const Tensor& x, const Context&) {
+  const auto* pool = as<kind::Pool>(x);
+  if (pool == nullptr || pool->function != kind::Pool::Function::max || !is_byte(x.dtype()))
+    return {};
+  return quantize_bytes(max_pool(cast(input_of(x), DType::f32), pool->window),
+                        scalar(DType::f32, 1), scalar(x.dtype(), 0));
+}
+
 // An integer bias is added after the conversion, where kernels add a bias.
 Tensor convert_before_bias(const Tensor& x, const Context& context) {
   if (!is<kind::Cast>(x) || x.dtype() != DType::f32 || context.is_shared(input_of(x))) return {};

@@ -39,6 +39,7 @@ Tensor share_repeated_heads(const Tensor& x, const Context& context);
 Tensor fuse_integer_layer(const Tensor& x, const Context& context);
 Tensor quantize_layer(const Tensor& x, const Context& context);
 Tensor scale_after_layer(const Tensor& x, const Context& context);
+Tensor pool_bytes_as_floats(const Tensor& x, const Context& context);
 Tensor convert_before_bias(const Tensor& x, const Context& context);
 
 // linear.cpp

@@ -42,8 +42,11 @@ std::vector<Region> regions_of(const PlanBuilder& builder, const Tensor& conv) {
   const Tensor& input = input_of(conv);
   if (!is<kind::Conv>(conv) || !builder.view(input).layout.is_contiguous_along(1)) return {};
   const Window& window = as_conv(conv)->window;
+  if (std::ranges::all_of(
+          window, [](const WindowAxis& axis) { return axis.pad_before + axis.pad_after == 0; }))
+    return {};
   std::vector<Region> regions{{}};
-  double padded_size = static_cast<double>(input.extent(0) * input.extent(1));
+  auto padded_size = static_cast<double>(input.extent(0) * input.extent(1));
   for (int i = 0; i < window.size(); ++i) {
     padded_size *=
         static_cast<double>(window[i].pad_before + input.extent(i + 2) + window[i].pad_after);
@@ -64,7 +67,7 @@ std::vector<Region> regions_of(const PlanBuilder& builder, const Tensor& conv) {
   // region, whose weights take as long to read as a few more rows would to multiply.
   const auto tap_weights =
       static_cast<double>(input_of(conv, 1).extent(0) * input_of(conv, 1).extent(1));
-  const auto pixels = static_cast<double>(conv.size() / conv.extent(1));
+  const auto pixels = static_cast<double>(conv.size()) / static_cast<double>(conv.extent(1));
   double saving =
       pixels * static_cast<double>(input_of(conv, 1).size()) / padded_rate + padded_size / 2;
   for (const Region& region : regions) {

@@ -77,9 +77,11 @@ struct Chain {
       const int64_t first = (matrix * rows + row) * columns + column;
       execute(slots, memory, frame.at<std::byte>(result) + first * result_bytes, height * width);
 
-      if ((column += block_columns) < columns) continue;
+      column += block_columns;
+      if (column < columns) continue;
       column = 0;
-      if ((row += block_rows) < rows) continue;
+      row += block_rows;
+      if (row < rows) continue;
       row = 0;
       ++matrix;
     }

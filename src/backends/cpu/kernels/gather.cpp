@@ -23,7 +23,7 @@ struct Gather {
     const int64_t bytes = FixedBytes != 0 ? FixedBytes : row_bytes;
     const int64_t* picks = frame.at<int64_t>(indices);
     const std::byte* from = frame.at<std::byte>(table) + rows.first / count * extent * bytes;
-    std::byte* to = frame.at<std::byte>(result);
+    auto* to = frame.at<std::byte>(result);
     for (int64_t row = rows.first, position = rows.first % count; row < rows.last; ++row) {
       const int64_t pick = picks[position];
       require(pick >= -extent && pick < extent, "index {} is out of range for an axis of {}", pick,

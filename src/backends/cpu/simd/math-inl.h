@@ -8,12 +8,14 @@
 #define TERCEL_SIMD_MATH_INL_H
 #endif
 
+#include <numbers>
+
 #include "backends/cpu/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
 
-inline constexpr float log2_e = 1.44269504F;
+inline constexpr float log2_e = std::numbers::log2e_v<float>;
 
 /// first + x * (second + x * (...))
 template <class... Rest>
@@ -97,7 +99,8 @@ HWY_INLINE Vector erf(Vector x) {
   const Vector near =
       x * polynomial(x * x, 1.12837917F, -0.376126258F, 0.112835852F, -0.0268538127F,
                      0.00518832885F, -0.00080102027F, 7.85388858e-05F);
-  const Vector far = hn::NegMulAdd(splat(2), normal_tail(size * splat(1.41421356F)), splat(1));
+  const Vector far =
+      hn::NegMulAdd(splat(2), normal_tail(size * splat(std::numbers::sqrt2_v<float>)), splat(1));
   return hn::IfThenElse(hn::Lt(size, splat(1)), near, hn::CopySign(far, x));
 }
 

@@ -15,11 +15,14 @@ namespace {
 // A float sum loses accuracy as it grows, so no more than this many terms go into one directly.
 constexpr int64_t longest_float_sum = 256;
 
-template <ReduceFunction F>
-constexpr float identity = F == ReduceFunction::max    ? -infinity
-                           : F == ReduceFunction::min  ? infinity
-                           : F == ReduceFunction::prod ? 1
-                                                       : 0;
+constexpr float identity(ReduceFunction function) {
+  switch (function) {
+    case ReduceFunction::max: return -infinity;
+    case ReduceFunction::min: return infinity;
+    case ReduceFunction::prod: return 1;
+    default: return 0;
+  }
+}
 
 template <ReduceFunction F>
 HWY_INLINE Vector combine(Vector a, Vector b) {
@@ -32,7 +35,7 @@ HWY_INLINE Vector combine(Vector a, Vector b) {
 template <ReduceFunction F, class Term>
 HWY_INLINE Vector fold(int64_t first, int64_t last, const Term& term) {
   Vector chains[4];
-  TERCEL_UNROLL for (Vector& chain : chains) chain = splat(identity<F>);
+  TERCEL_UNROLL for (Vector& chain : chains) chain = splat(identity(F));
   int64_t i = first;
   for (; i + 4 * lanes <= last; i += 4 * lanes) {
     TERCEL_UNROLL for (int c = 0; c < 4; ++c) {
@@ -40,7 +43,7 @@ HWY_INLINE Vector fold(int64_t first, int64_t last, const Term& term) {
     }
   }
   for (; i < last; i += lanes) {
-    chains[0] = combine<F>(chains[0], filled(term(i, last - i), last - i, identity<F>));
+    chains[0] = combine<F>(chains[0], filled(term(i, last - i), last - i, identity(F)));
   }
   return combine<F>(combine<F>(chains[0], chains[1]), combine<F>(chains[2], chains[3]));
 }
@@ -71,7 +74,7 @@ HWY_FLATTEN float reduce_row_with(const float* row, int64_t length) {
   if constexpr (F == ReduceFunction::sum) return total(length, element);
   float partial[lanes];
   store(fold<F>(0, length, element), partial);
-  Vector result = splat(identity<F>);
+  Vector result = splat(identity(F));
   for (const float value : partial) result = combine<F>(result, splat(value));
   return hn::GetLane(result);
 }
@@ -97,7 +100,7 @@ void fold_columns(const float* input, int64_t rows, int64_t stride, int64_t coun
     return;
   }
   Vector sums[Vectors];
-  TERCEL_UNROLL for (Vector& sum : sums) sum = splat(identity<F>);
+  TERCEL_UNROLL for (Vector& sum : sums) sum = splat(identity(F));
   for (int64_t r = 0; r < rows; ++r, input += stride) {
     TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
       sums[v] = combine<F>(sums[v], load(input + v * lanes, Vectors == 1 ? count : lanes));

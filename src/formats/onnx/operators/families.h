@@ -16,6 +16,7 @@ Family attention_operators();
 Family indexing_operators();
 Family normalization_operators();
 Family product_operators();
+Family qlinear_operators();
 Family quantization_operators();
 Family rearrangement_operators();
 Family recurrent_operators();

@@ -7,27 +7,38 @@
 namespace tercel::onnx {
 namespace {
 
-const std::map<std::string_view, Operator>& standard_operators() {
-  static const auto table = [] {
-    std::map<std::string_view, Operator> rows;
-    for (const auto family :
-         {activation_operators, arithmetic_operators, attention_operators, indexing_operators,
-          normalization_operators, product_operators, quantization_operators,
-          rearrangement_operators, recurrent_operators, reduction_operators, resize_operators,
-          shape_operators, source_operators, window_operators}) {
-      for (const Operator& row : family()) rows.emplace(row.name, row);
-    }
-    return rows;
-  }();
+using Table = std::map<std::string_view, Operator>;
+
+Table table_of(std::initializer_list<Family (*)()> families) {
+  Table rows;
+  for (const auto family : families) {
+    for (const Operator& row : family()) rows.emplace(row.name, row);
+  }
+  return rows;
+}
+
+const Table& standard_operators() {
+  static const Table table =
+      table_of({activation_operators, arithmetic_operators, attention_operators, indexing_operators,
+                normalization_operators, product_operators, quantization_operators,
+                rearrangement_operators, recurrent_operators, reduction_operators, resize_operators,
+                shape_operators, source_operators, window_operators});
+  return table;
+}
+
+const Table& microsoft_operators() {
+  static const Table table = table_of({qlinear_operators});
   return table;
 }
 
 }  // namespace
 
 const Operator* find_operator(std::string_view domain, std::string_view name) {
-  if (!domain.empty() && domain != "ai.onnx") return nullptr;
-  const auto found = standard_operators().find(name);
-  return found != standard_operators().end() ? &found->second : nullptr;
+  const bool is_standard = domain.empty() || domain == "ai.onnx";
+  if (!is_standard && domain != "com.microsoft") return nullptr;
+  const Table& table = is_standard ? standard_operators() : microsoft_operators();
+  const auto found = table.find(name);
+  return found != table.end() ? &found->second : nullptr;
 }
 
 std::vector<std::string_view> operator_names() {

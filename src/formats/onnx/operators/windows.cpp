@@ -116,10 +116,7 @@ Window pool_window(const Call& call) {
   return overhangs ? ops::with_overhang(pool_padding(call), call.input(0)) : pool_padding(call);
 }
 
-Tensor average_pool(const Call& call) {
-  return ops::average_pool(call.input(0), pool_window(call),
-                           flag(call, "count_include_pad") ? pool_padding(call) : Window{});
-}
+Tensor mean_pool(const Call& call) { return average_pool(call, call.input(0)); }
 
 std::vector<Tensor> maximum_pool(const Call& call) {
   const Tensor& x = call.input(0);
@@ -159,9 +156,14 @@ Tensor convolve(const Call& call, const Tensor& x, const Tensor& weights, const 
   return with_bias(conv(x, weights, window, call.integer("group", 1)), bias);
 }
 
+Tensor average_pool(const Call& call, const Tensor& x) {
+  return ops::average_pool(x, pool_window(call),
+                           flag(call, "count_include_pad") ? pool_padding(call) : Window{});
+}
+
 Family window_operators() {
   return {
-      {"AveragePool", average_pool},
+      {"AveragePool", mean_pool},
       {"Conv", convolution},
       {"ConvTranspose", transposed_convolution},
       {"GlobalAveragePool", global_pool<mean>},

@@ -1,0 +1,137 @@
+// Convolutions and pools.
+
+#include "backends/case.h"
+#include "core/fail.h"
+
+namespace tercel::testing {
+namespace {
+
+Tensor convolved(Source& s, const Tensor& x, int64_t outputs, const Window& window,
+                 int64_t groups = 1) {
+  Shape weights{outputs, x.extent(1) / groups};
+  Shape bias{outputs};
+  for (const WindowAxis& axis : window) {
+    weights.push_back(axis.size);
+    bias.push_back(1);
+  }
+  return conv(x, s.weight(weights), window, groups) + s.weight(bias);
+}
+
+}  // namespace
+
+std::vector<Case> image_cases() {
+  std::vector<Case> cases;
+  cases.push_back({"windows", "conv", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({2, 6, 13, 11});
+                     return {convolved(s, x, 21, square(1, 1, 0)),
+                             convolved(s, x, 67, square(1, 2, 0)),
+                             convolved(s, x, 9, square(3, 2, 1)),
+                             convolved(s, x, 9, square(3, 1, 2, 2)),
+                             convolved(s, x, 5, {{2, 3, 1, 0, 4}, {5, 1, 2, 3, 0}}),
+                             convolved(s, x, 15, square(3, 1, 1), 3),
+                             convolved(s, x, 12, square(3, 1, 1), 6),
+                             conv(x, s.input({7, 6, 2, 2}), square(2, 2, 0))};
+                   }});
+  cases.push_back(
+      {"ranks", "conv", [](Source& s) -> Tensors {
+         return {convolved(s, s.input({2, 5, 41}), 19, {{5, 2, 1, 2, 1}}),
+                 convolved(s, s.input({1, 3, 5, 6, 7}), 9, Window::filled(3, {3, 1, 1, 1, 1}))};
+       }});
+  cases.push_back({"regions", "conv", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({2, 70, 17, 19});
+                     const Tensor wide = s.image({1, 32, 95, 97});
+                     return {
+                         relu(convolved(s, x, 41, square(3, 1, 9, 9)) + s.input({2, 41, 17, 19})),
+                         convolved(s, x, 41, square(3, 1, 20, 20)),
+                         convolved(s, x, 41, {{5, 2, 7, 20, 9}, {2, 1, 11, 3, 11}}),
+                         silu(convolved(s, wide, 8, square(3, 2, 1), 4))};
+                   }});
+  cases.push_back(
+      {"joins", "concat", [](Source& s) {
+         Tensors features{max_pool(s.image({2, 19, 12, 11}), square(3, 1, 1))};
+         for (const int64_t size : {3, 1, 3}) {
+           features.push_back(
+               silu(convolved(s, relu(concat(features, 1) * 0.1), 35, square(size, 1, size / 2))));
+         }
+         const Tensor depthwise = convolved(s, features[1], 35, square(3, 1, 1), 35);
+         const Tensor inner = concat(Tensors{depthwise, s.input({2, 3, 12, 11}), depthwise}, 1);
+         const Tensor stacked =
+             concat(Tensors{expand_dims(features[1], 4), expand_dims(features[2], 4)}, 4);
+         const Tensor shuffled = swap_axes(
+             reshape(concat(Tensors{features[2], features[1]}, 1), {2, 2, 35, 12, 11}), 1, 2);
+         return Tensors{concat(features, 1),
+                        features[3],
+                        concat(Tensors{features[0], inner, inner + 1}, 1),
+                        reshape(stacked, {2, 35, 12, 22}),
+                        reshape(shuffled, {2, 70, 12, 11}),
+                        convolved(s, features[3], 35, square(1, 1, 0)) + features[2]};
+       }});
+  cases.push_back({"squeeze_excite", "pack", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({1, 21, 15, 13});
+                     return {convolved(s, x * sigmoid(mean(x, {2, 3}, true)), 9, square(1, 1, 0))};
+                   }});
+  cases.push_back({"stem", "conv", [](Source& s) -> Tensors {
+                     return {relu(convolved(s, s.poisoned({1, 3, 61, 47}), 33, square(7, 2, 3)))};
+                   }});
+  cases.push_back({"deep", "conv", [](Source& s) -> Tensors {
+                     return {relu(convolved(s, s.image({1, 211, 7, 9}), 70, square(3, 2, 1)))};
+                   }});
+  for (const Shape& size : {Shape{1, 37, 16, 15}, Shape{3, 141, 7, 8}, Shape{1, 33, 43, 39}}) {
+    cases.push_back(
+        {fmt::format("winograd_{}x{}", size[1], size[2]), "winograd", [=](Source& s) -> Tensors {
+           return {convolved(s, s.image(size), 75, square(3, 1, 1)),
+                   convolved(s, s.poisoned(size), 33, {{3, 1, 1, 0, 3}, {3, 1, 1, 2, 0}})};
+         }});
+  }
+  cases.push_back({"winograd_epilogues", "winograd", [](Source& s) {
+                     const auto layer = [&] {
+                       return conv(s.image({2, 32, 11, 12}), s.weight({35, 32, 3, 3}) * 0.1,
+                                   square(3, 1, 1));
+                     };
+                     return with_epilogues(s, layer, {35, 1, 1});
+                   }});
+  return cases;
+}
+
+std::vector<Case> channel_cases() {
+  std::vector<Case> cases;
+  for (const int64_t channels : {3, 21, 75}) {
+    cases.push_back({fmt::format("depthwise_{}", channels), "depthwise", [=](Source& s) {
+                       const Tensor x = s.image({2, channels, 23, 19});
+                       Tensors results{convolved(s, s.poisoned({2, channels, 45}), channels,
+                                                 {{9, 1, 1, 8, 0}}, channels)};
+                       for (const Window& window :
+                            {square(3, 1, 1), square(3, 2, 1), square(5, 1, 2), square(5, 2, 0),
+                             square(7, 1, 3), square(3, 1, 4, 3), square(2, 5, 9),
+                             square(1, 1, 0)}) {
+                         results.push_back(convolved(s, x, channels, window, channels));
+                       }
+                       return results;
+                     }});
+    cases.push_back(
+        {fmt::format("expanded_depthwise_{}", channels), "conv+depthwise", [=](Source& s) {
+           Tensors results;
+           for (const Window& window : {square(3, 1, 1), square(5, 2, 2), square(3, 4, 7)}) {
+             const Tensor wide = convolved(s, s.image({2, 7, 61, 29}), channels, square(1, 1, 0));
+             results.push_back(relu(convolved(s, silu(wide), channels, window, channels)));
+           }
+           return results;
+         }});
+    cases.push_back({fmt::format("pool_{}", channels), "pool", [=](Source& s) -> Tensors {
+                       const Tensor x = s.poisoned({2, channels, 23, 19});
+                       return {max_pool(x, square(3, 2, 1)), sum_pool(x, square(2, 1, 0)),
+                               max_pool(x, square(3, 1, 3, 2)), sum_pool(x, square(2, 3, 4)),
+                               max_pool(s.input({2, channels, 31}), {{4, 3, 1, 0, 2}})};
+                     }});
+  }
+  cases.push_back({"depthwise_epilogues", "depthwise", [](Source& s) {
+                     const auto layer = [&] {
+                       return conv(s.image({2, 19, 9, 11}), s.weight({19, 1, 3, 3}),
+                                   square(3, 1, 1), 19);
+                     };
+                     return with_epilogues(s, layer, {19, 1, 1});
+                   }});
+  return cases;
+}
+
+}  // namespace tercel::testing
