@@ -42,10 +42,11 @@ struct Frame {
   T* at(const Place& place) const {
     if (place.buffer < 0) return nullptr;
     const Home& home = homes[place.buffer];
-    std::byte* base = home.constant;
-    if (home.space == Home::Space::arena) base = arena + home.position;
-    if (home.space == Home::Space::input) base = inputs[home.position].data();
-    if (home.space == Home::Space::output) base = outputs[home.position].data();
+    std::byte* base =
+        home.space == Home::Space::constant ? home.constant
+        : home.space == Home::Space::arena
+            ? arena + home.position
+            : (home.space == Home::Space::input ? inputs : outputs)[home.position].data();
     return reinterpret_cast<T*>(base + place.offset);
   }
 

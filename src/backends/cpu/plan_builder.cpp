@@ -211,6 +211,12 @@ void Step::emit(std::string_view name, int64_t flops, Kernel kernel) {
   }
   remove_repeats(report.reads_inputs);
   remove_repeats(report.reads_kernels);
+  // What only moved data for this kernel would otherwise seem to do its group's work.
+  for (const int feeder : report.reads_kernels) {
+    KernelReport& earlier = builder_.report_.kernels[feeder];
+    if (earlier.flops == 0 && earlier.detail == report.detail && feeder >= builder_.first_of_group_)
+      earlier.detail.insert(0, "for ");
+  }
   builder_.kernels_.push_back(std::move(kernel));
   builder_.report_.kernels.push_back(std::move(report));
 }

@@ -64,7 +64,10 @@ class PlanBuilder {
   View folded(const Tensor& x);
 
   /// Says which group the kernels that follow belong to, for the report.
-  void describe(std::string detail) { detail_ = std::move(detail); }
+  void describe(std::string detail) {
+    detail_ = std::move(detail);
+    first_of_group_ = static_cast<int>(kernels_.size());
+  }
 
   CpuPlan::Parts finish() &&;
 
@@ -97,6 +100,7 @@ class PlanBuilder {
   std::vector<Kernel> kernels_;
   PlanReport report_;
   std::string detail_;
+  int first_of_group_ = 0;
   int64_t scratch_bytes_ = 0;  // of each worker
   int scratch_workers_ = 0;
 };

@@ -14,10 +14,13 @@ constexpr int64_t most_block_tiles = 40;
 
 void fill_offsets(const Layout& layout, Range rows, int64_t* offsets) {
   const int64_t stride = layout.rank() == 0 ? 0 : layout.strides.back();
+  if (layout.rank() <= 1) {
+    for (int64_t row = rows.first; row < rows.last; ++row)
+      *offsets++ = layout.offset + row * stride;
+    return;
+  }
   for (int64_t row = rows.first; row < rows.last;) {
-    const int64_t end = layout.rank() <= 1
-                            ? rows.last
-                            : std::min(rows.last, round_up(row + 1, layout.shape.back()));
+    const int64_t end = std::min(rows.last, round_up(row + 1, layout.shape.back()));
     for (int64_t offset = layout.offset + offset_of(row, layout.shape, layout.strides); row < end;
          ++row) {
       *offsets++ = std::exchange(offset, offset + stride);

@@ -102,8 +102,11 @@ HWY_FLATTEN void activate(const RowSet& set, float alpha) {
       map_woven<F>(at, at, lanes, {splat(alpha), splat(0)});
     }
   }
-  for (int64_t r = woven_rows; r < rows; ++r) {
-    map_row<F>(base + offsets[r], base + offsets[r], columns, alpha, 0);
+  for (int64_t r = woven_rows; r < rows;) {
+    const int64_t first = offsets[r];
+    int64_t length = 0;
+    for (; r < rows && offsets[r] == first + length; ++r) length += columns;
+    map_row<F>(base + first, base + first, length, alpha, 0);
   }
 }
 

@@ -128,11 +128,10 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
 
 /// `count` tiles, from `row` on.
 template <class Format, int Rows, int Vectors>
-HWY_NOINLINE void multiply_tiles(const PanelProduct& p, int64_t row, int64_t count,
-                                 Prefetcher& shared) {
-  Prefetcher prefetcher = shared;
+HWY_NOINLINE Prefetcher multiply_tiles(const PanelProduct& p, int64_t row, int64_t count,
+                                       Prefetcher prefetcher) {
   for (; count > 0; --count, row += Rows) multiply_tile<Format, Rows, Vectors>(p, row, prefetcher);
-  shared = prefetcher;
+  return prefetcher;
 }
 
 template <class Format, int... Index>
@@ -151,7 +150,7 @@ void multiply(const PanelProduct& p) {
   // Tiles of even height: 16 rows go as 6 + 5 + 5, since 4 rows of two vectors are too few sums to
   // fill the multipliers and too many to double. For the same reason 8 rows go as 5 + 3.
   const auto rows = static_cast<int>(p.c.rows);
-  const bool is_eight = panel_vectors == 2 && MostRows == tile_rows && rows == 8;
+  const bool is_eight = vectors == 2 && panel_vectors == 2 && MostRows == tile_rows && rows == 8;
   const int tiles = (rows + MostRows - 1) / MostRows;
   const int height = is_eight            ? 5
                      : tiles == 1        ? rows
@@ -168,7 +167,7 @@ void multiply(const PanelProduct& p) {
     const float step = static_cast<float>(p.upcoming.size()) / static_cast<float>(fetches);
     prefetcher = {p.upcoming.data(), std::min<int64_t>(static_cast<int64_t>(step + 0.99F), 64)};
   }
-  with_rows(height)(p, 0, tall, prefetcher);
+  prefetcher = with_rows(height)(p, 0, tall, prefetcher);
   if (tall < tiles) with_rows(lower)(p, int64_t{tall} * height, tiles - tall, prefetcher);
 }
 
