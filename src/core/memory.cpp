@@ -37,8 +37,18 @@ Memory allocate_pages(int64_t bytes) {
   void* block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) refuse(bytes);
   std::byte* start = aligned_up(block, huge_page_bytes);
-  madvise(start, bytes, MADV_HUGEPAGE);
+
   return {start, [block, mapped](std::byte*) { munmap(block, mapped); }};
+}
+
+void prefer_huge_pages(const Memory& block, int64_t bytes) {
+  if (bytes >= huge_page_bytes) madvise(block.get(), bytes, MADV_HUGEPAGE);
+}
+
+void populate(std::byte* start, int64_t bytes) {
+  constexpr int64_t least_bytes = 64 << 10;  // and a multiple of any size of page
+  std::byte* first = aligned_up(start, least_bytes);
+  if (bytes >= 2 * least_bytes) madvise(first, start + bytes - first, MADV_POPULATE_WRITE);
 }
 
 void trim_heap() {

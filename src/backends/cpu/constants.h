@@ -15,6 +15,8 @@ struct ConstantRecipe {
   int64_t bytes = 0;
   /// Writes them, on as many threads as it is given.
   std::function<void(std::byte* destination, int threads)> make;
+  /// Whether a kernel spends its time waiting for these bytes to come from memory.
+  bool is_streamed = false;
 };
 
 struct MadeConstants {
@@ -22,8 +24,8 @@ struct MadeConstants {
   int64_t new_bytes = 0;
 };
 
-/// Finds each constant in a plan that is still alive, or else makes it. The new ones share one
-/// block, in the order given, so that a run streams through them.
+/// Finds each constant in a plan that is still alive, or else makes it. The new ones lie in the
+/// order given, so that a run streams through them.
 MadeConstants make_constants(std::span<const ConstantRecipe> recipes, int threads);
 
 }  // namespace tercel::cpu

@@ -8,7 +8,7 @@ namespace tercel::cpu {
 namespace {
 
 void read_weight(const Weight& weight, std::byte* destination, int threads) {
-  constexpr int64_t piece = 2 << 20;  // a huge page
+  constexpr int64_t piece = 2 << 20;
   const int64_t bytes = weight.byte_size();
   parallel_for(threads, ceil_div(bytes, piece), [&](int64_t task, int) {
     const int64_t first = task * piece;

@@ -19,6 +19,7 @@ std::unique_ptr<ArenaPool::Block> ArenaPool::lease(int64_t bytes) {
     block->bytes = std::max(bytes, block->bytes + block->bytes / 4);
     block->memory.reset();
     block->memory = allocate_pages(block->bytes);
+    prefer_huge_pages(block->memory, block->bytes);
   }
   return block;
 }

@@ -133,6 +133,7 @@ void PlanBuilder::place_constants(CpuPlan::Parts& parts) {
     const auto [entry, is_new] = recipe_of.try_emplace(buffer.recipe.identity, recipes.size());
     if (is_new) {
       recipes.push_back(std::move(buffer.recipe));
+      recipes.back().is_streamed = buffer.is_streamed;
       if (buffer.constant && leaf == nullptr) folded_bytes += buffer.bytes;
       report_.constant_bytes += buffer.bytes;
     }
@@ -202,6 +203,8 @@ void Step::emit(std::string_view name, int64_t flops, Kernel kernel) {
       if (buffer.home.space == Home::Space::constant) builder_.used_constants_.push_back(id);
     }
     buffer.last_kernel = index;
+    // A processor does some 4 to 8 operations in the time that a byte takes to come from memory.
+    buffer.is_streamed |= flops > 0 && flops < 16 * buffer.bytes;
     if (buffer.home.space == Home::Space::input)
       report.reads_inputs.push_back(static_cast<int>(buffer.home.position));
     if (buffer.last_writer >= 0 && buffer.last_writer != index) {

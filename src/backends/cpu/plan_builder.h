@@ -82,6 +82,7 @@ class PlanBuilder {
     int first_kernel = -1;
     int last_kernel = -1;
     int last_writer = -1;
+    bool is_streamed = false;
   };
 
   int add_buffer(Buffer buffer);
