@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Reading this much takes about a millisecond.
-constexpr int64_t most_bytes_in_small_file = int64_t{4} << 20;
+constexpr int64_t most_bytes_in_small_file = int64_t{1} << 20;
 // The parser has touched a page for the weight's header anyway.
 constexpr int64_t most_bytes_in_small_weight = int64_t{4} << 10;
 

@@ -30,9 +30,10 @@ class CpuBackend final : public Backend {
       : target_{&routines_named(options.instruction_set),
                 std::clamp(options.threads, 1, max_threads), options.allows_bf16},
         rewrites_(options.rewrites) {
-    // Without an instruction for it, a product of bytes is little faster than one of floats.
+    // Without an instruction for it, a product of bytes is at most half as fast again as one of
+    // floats.
     rewrites_.is_faster_on_floats = [routines = target_.routines](const Tensor& layer) {
-      return !routines->has_byte_dot && cpu::prefers_winograd(layer, *routines, 1.25);
+      return !routines->has_byte_dot && cpu::prefers_winograd(layer, *routines, 1.5);
     };
   }
 

@@ -32,7 +32,7 @@ void compute(const Tensor& constant, std::byte* destination, const Target& targe
 Array value_of(const Tensor& constant, const Routines& routines, int threads) {
   const auto* leaf = as<kind::Constant>(constant);
   if (leaf != nullptr && leaf->weight->resident() != nullptr) return *leaf->weight->resident();
-  const Memory memory = allocate_pages(byte_size(constant));
+  const Memory memory = allocate(byte_size(constant));
   compute(constant, memory.get(), {&routines, threads});
   return Array::borrow(constant.dtype(), constant.shape(), memory.get(), memory);
 }

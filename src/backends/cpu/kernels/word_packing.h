@@ -8,7 +8,8 @@ namespace tercel::cpu {
 struct WordPanels : Panels {
   WordPanels(int64_t depth, int64_t columns, const WordFormat& format, const Routines& routines)
       : Panels(depth, columns, routines),
-        words(ceil_div(depth, format.depth)),
+        words(round_up(ceil_div(depth, format.depth), std::max<int64_t>(format.step, 1)) +
+              format.step),
         column_bytes(round_up(words * format.column_bytes, 4) + 4) {}
 
   int64_t matrix_bytes() const { return padded_columns * column_bytes; }

@@ -100,7 +100,7 @@ class WordProduct {
     auto* sums = frame.at<uint32_t>(row_sums_, worker);
     const auto* bytes = frame.at<uint8_t>(staged_, worker);
     for (int64_t row = 0; row < rows; ++row, bytes += 4 * panels_.words) {
-      sums[row] = routines_->sum_bytes(bytes, 4 * panels_.words) -
+      sums[row] = routines_->sum_bytes(bytes, 4 * (panels_.words - format_->step)) -
                   static_cast<uint32_t>(zero * panels_.depth);
     }
     return reinterpret_cast<const int32_t*>(sums);

@@ -104,6 +104,8 @@ struct WordFormat {
                      int32_t* column_sums);
   /// Stores whole vectors of bare sums.
   Multiply multiply;
+  /// If not 0, words go in steps of this many, and one more step holds sums of its own.
+  int64_t step = 0;
 };
 
 /// How bytes stand for numbers.

@@ -6,6 +6,7 @@
 //   accumulate(sum, a, b)   the step,
 //   add(sum, sum)           for its type of sums, and
 //   finishes                whether results get their epilogue here, or go out as bare vectors.
+// In place of the first four, it may have a `sum` that stands in for `sum_tile`.
 
 #if defined(TERCEL_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_SIMD_TILE_INL_H
@@ -111,7 +112,11 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
     }
   }
   Vector sums[Rows][Vectors];
-  sum_tile<Format>(p, row, prefetcher, sums);
+  if constexpr (requires { Format::sum(p, row, prefetcher, sums); }) {
+    Format::sum(p, row, prefetcher, sums);
+  } else {
+    sum_tile<Format>(p, row, prefetcher, sums);
+  }
   if (Format::finishes && p.accumulates) {
     TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
       const int v = i % Vectors;

@@ -13,44 +13,98 @@ HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
 namespace {
 
-struct IntegerSums : Floats {
-  static constexpr bool finishes = false;
-
-  static HWY_INLINE Vector add(Vector a, Vector b) { return as_vector(words_of(a) + words_of(b)); }
-};
-
-/// A's words hold two bytes, widened to 16 bits, and B's are widened as they are loaded. AVX2's own
-/// product of bytes would saturate.
-struct BytePairs : IntegerSums {
-  static constexpr int64_t column_bytes = 2;
-
+// Words as pairs of 16-bit integers.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  static HWY_INLINE Vector load(const std::byte* b) {
-    constexpr hn::Repartition<int16_t, Tag> halves;
-    constexpr hn::Rebind<int8_t, decltype(halves)> bytes;
-    return hn::BitCast(tag,
-                       hn::PromoteTo(halves, hn::LoadU(bytes, reinterpret_cast<const int8_t*>(b))));
-  }
+constexpr hn::Repartition<int16_t, Tag> half_tag;
+
+HWY_INLINE Words load_byte_pairs(const std::byte* from) {
+  constexpr hn::Rebind<int8_t, decltype(half_tag)> bytes;
+  return hn::BitCast(
+      word_tag, hn::PromoteTo(half_tag, hn::LoadU(bytes, reinterpret_cast<const int8_t*>(from))));
+}
+
+HWY_INLINE Words add_pairs(Words a, Words b) {
+  return hn::BitCast(word_tag, hn::BitCast(half_tag, a) + hn::BitCast(half_tag, b));
+}
+
+/// sum += a.low * b.low + a.high * b.high
+HWY_INLINE void accumulate_pairs(Words& sum, Words a, Words b) {
+#if HWY_TARGET <= HWY_AVX2
+  asm("vpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "+v"(a.raw) : "v"(b.raw));
 #else
-  static HWY_INLINE Vector load(const std::byte* b) {
-    return as_vector(load_words(reinterpret_cast<const int16_t*>(b)));
-  }
+  sum += Words{_mm_madd_epi16(a.raw, b.raw)};
+#endif
+}
+#else
+HWY_INLINE Words low_half(Words x) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(x)); }
+HWY_INLINE Words high_half(Words x) { return hn::ShiftRight<16>(x); }
+HWY_INLINE Words pair_of(Words low, Words high) {
+  return hn::Or(hn::And(low, splat_word(0xFFFF)), hn::ShiftLeft<16>(high));
+}
+
+HWY_INLINE Words load_byte_pairs(const std::byte* from) {
+  const Words both = load_words(reinterpret_cast<const int16_t*>(from));
+  return pair_of(hn::ShiftRight<24>(hn::ShiftLeft<24>(both)), hn::ShiftRight<8>(both));
+}
+
+HWY_INLINE Words add_pairs(Words a, Words b) {
+  return pair_of(low_half(a) + low_half(b), high_half(a) + high_half(b));
+}
+
+HWY_INLINE void accumulate_pairs(Words& sum, Words a, Words b) {
+  sum += low_half(a) * low_half(b) + high_half(a) * high_half(b);
+}
 #endif
 
-  static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-    Vector product;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-        : "+v"(sum.raw), "=&v"(product.raw)
-        : "v"(a.raw), "v"(b.raw));
-#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-    sum = add(sum, as_vector(Words{_mm_madd_epi16(words_of(a).raw, words_of(b).raw)}));
-#else
-    const Words low =
-        hn::And(words_of(a), splat_word(0xFF)) * hn::ShiftRight<24>(hn::ShiftLeft<24>(words_of(b)));
-    sum =
-        add(sum, as_vector(low + hn::ShiftRight<16>(words_of(a)) * hn::ShiftRight<8>(words_of(b))));
-#endif
+/// Bytes widened to 16 bits, since AVX2's own product of bytes saturates. The multiplier is then
+/// the narrow place, and Winograd's inner product halves its work:
+///   a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1.
+/// The sums of a0 a1 and of b0 b1 are made beforehand, and take up the last two words of each.
+struct BytePairs {
+  static constexpr bool finishes = false;
+  /// With its two words of A, four of B and two to work in, a taller tile would spill.
+  static constexpr int most_rows = 4;
+
+  template <int Rows, int Vectors>
+  static HWY_INLINE void sum(const PanelProduct& p, int64_t row, Prefetcher& prefetcher,
+                             Vector (&results)[Rows][Vectors]) {
+    constexpr int64_t row_bytes = 2 * Vectors * lanes;
+    const auto* b = static_cast<const std::byte*>(p.b);
+    const int64_t words = p.runs[0].length - 2;
+    const float* a[Rows];
+    Words sums[Rows][Vectors];
+    TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      a[i / Vectors] = p.a + p.a_rows[row + i / Vectors];
+      const Vector of_columns =
+          load(reinterpret_cast<const float*>(b + words * row_bytes) + i % Vectors * lanes);
+      sums[i / Vectors][i % Vectors] =
+          hn::Neg(words_of(splat(a[i / Vectors][words])) + words_of(of_columns));
+    }
+    const auto advance = [&](int64_t k) __attribute__((always_inline)) {
+      Words weights[2][Vectors];
+      TERCEL_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
+        weights[i / Vectors][i % Vectors] = load_byte_pairs(b + k * row_bytes + 2 * i * lanes);
+      }
+      TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
+        const Words first = words_of(splat(a[r][k]));
+        const Words second = words_of(splat(a[r][k + 1]));
+        TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+          accumulate_pairs(sums[r][v], add_pairs(first, weights[1][v]),
+                           add_pairs(second, weights[0][v]));
+        }
+      }
+    };
+    const int64_t part = Rows <= streaming_rows ? words / 2 / unroll * 2 : 0;
+    for (int64_t k = 0; k < part; k += 2) {
+      TERCEL_UNROLL for (int stream = 0; stream < unroll; ++stream) advance(k + stream * part);
+    }
+    for (int64_t k = unroll * part; k < words; k += 2) {
+      TERCEL_UNROLL for (int i = 0; i < (Vectors * lanes + 31) / 32; ++i) prefetcher.fetch();
+      advance(k);
+    }
+    TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      results[i / Vectors][i % Vectors] = as_vector(sums[i / Vectors][i % Vectors]);
+    }
   }
 };
 
@@ -67,7 +121,10 @@ struct BFloat16Pairs : Floats {
 };
 
 #if HWY_TARGET == HWY_AVX3
-struct ByteQuads : IntegerSums {
+struct ByteQuads : Floats {
+  static constexpr bool finishes = false;
+
+  static HWY_INLINE Vector add(Vector a, Vector b) { return as_vector(words_of(a) + words_of(b)); }
   static HWY_INLINE void accumulate(Vector& sum, Vector unsigned_bytes, Vector signed_bytes) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
   }
@@ -80,12 +137,12 @@ struct NativeBFloat16Pairs : BFloat16Pairs {
 };
 #endif
 
-/// Calls `convert(from, to, length)` for each run of each row, and zeroes the end of the last word.
-template <class From, class To, class Convert>
+/// Calls `convert(from, to, length)` for each run of each row, over zeros in its last words.
+template <class From, class To, int LastWords = 1, class Convert>
 HWY_INLINE void stage(const Staging& staging, const Convert& convert) {
   const auto [source, offsets, rows, runs, words, row_words, flips] = staging;
   for (int64_t r = 0; r < rows; ++r) {
-    words[(r + 1) * row_words - 1] = 0;
+    std::fill_n(words + (r + 1) * row_words - LastWords, LastWords, 0.0F);
     To* to = reinterpret_cast<To*>(words + r * row_words);
     for (const Run& run : runs) {
       convert(static_cast<const From*>(source) + offsets[r] + run.offset, to, run.length);
@@ -118,9 +175,25 @@ HWY_INLINE void widen_bytes(const uint8_t* from, To* to, int64_t length, uint8_t
 template <class To>
 HWY_FLATTEN void stage_bytes(const Staging& staging) {
   const uint8_t flip = staging.flips_sign ? 0x80 : 0;
-  stage<uint8_t, To>(staging, [flip](const uint8_t* from, To* to, int64_t length) {
-    widen_bytes(from, to, length, flip);
-  });
+  stage<uint8_t, To, sizeof(To) == 1 ? 1 : 4>(
+      staging,
+      [flip](const uint8_t* from, To* to, int64_t length) { widen_bytes(from, to, length, flip); });
+}
+
+HWY_FLATTEN void stage_byte_pairs(const Staging& staging) {
+  stage_bytes<int16_t>(staging);
+  const int64_t words = staging.row_words - 2;
+  for (int64_t r = 0; r < staging.rows; ++r) {
+    float* row = staging.words + r * staging.row_words;
+    Words sums = splat_word(0);
+    // Each word times the next, of which the even lanes count.
+    const Words is_even = hn::And(hn::Iota(word_tag, 0), splat_word(1)) - splat_word(1);
+    for (int64_t i = 0; i < words; i += std::max<int64_t>(lanes, 2)) {
+      accumulate_pairs(sums, hn::And(words_of(load(row + i, words - i)), is_even),
+                       words_of(load(row + i + 1, words - i)));
+    }
+    store(as_vector(hn::SumOfLanes(word_tag, sums)), row + words, 1);
+  }
 }
 
 template <bool Native>
@@ -174,6 +247,20 @@ HWY_FLATTEN void interleave_bytes(const void* panel, int64_t rows, int64_t width
   });
 }
 
+HWY_FLATTEN void interleave_byte_pairs(const void* panel, int64_t rows, int64_t width,
+                                       bool flips_sign, void* words, int32_t* column_sums) {
+  auto* packed = static_cast<std::byte*>(words);
+  const int64_t count = (rows + 3) / 4 * 2;
+  std::fill_n(packed + (count - 1) * 2 * width, 2 * width, std::byte{0});
+  interleave_bytes<2>(panel, rows, width, flips_sign, words, column_sums);
+  for (int64_t column = 0; column < width; column += lanes) {
+    const auto word = [&](int64_t k) { return load_byte_pairs(packed + 2 * (k * width + column)); };
+    Words sums = splat_word(0);
+    for (int64_t k = 0; k < count; k += 2) accumulate_pairs(sums, word(k), word(k + 1));
+    store(as_vector(sums), reinterpret_cast<float*>(packed + 2 * count * width) + column);
+  }
+}
+
 HWY_FLATTEN void interleave_bf16(const void* panel, int64_t rows, int64_t width, bool, void* words,
                                  int32_t*) {
   interleave<2, 16>(rows, width, words, [&](int64_t row, int64_t column) {
@@ -189,7 +276,8 @@ HWY_FLATTEN uint32_t sum_bytes(const uint8_t* bytes, int64_t count) {
 
 void provide_word_products(Routines& routines) {
   routines.sum_bytes = sum_bytes;
-  routines.bytes = {2, 2, stage_bytes<int16_t>, interleave_bytes<2>, multiply<BytePairs>};
+  routines.bytes = {
+      2, 2, stage_byte_pairs, interleave_byte_pairs, multiply<BytePairs, BytePairs::most_rows>, 2};
   routines.bf16 = {2, 4, stage_bf16<false>, interleave_bf16,
                    multiply<BFloat16Pairs, streaming_rows>};
 #if HWY_TARGET == HWY_AVX3
