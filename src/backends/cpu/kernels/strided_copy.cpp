@@ -11,7 +11,8 @@ namespace {
 
 /// A square of narrow elements with a 64-bit word to a side, by swapping ever smaller corners.
 template <int64_t Bytes>
-void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride) {
+void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to,
+                      int64_t to_stride) {
   constexpr int side = 8 / Bytes;
   std::array<uint64_t, side> words;
 #pragma GCC unroll 8
@@ -42,7 +43,8 @@ void copy_elements(const std::byte* from, std::byte* to, const MatrixCopy& copy)
         for (int64_t next = 0; next < columns; next += side) {
           const int64_t r = std::min(next_row, rows - side);
           const int64_t c = std::min(next, columns - side);
-          transpose_square<Bytes>(from + (c * from_column + r) * Bytes, from_column, to + (r * to_row + c) * Bytes, to_row);
+          transpose_square<Bytes>(from + (c * from_column + r) * Bytes, from_column,
+                                  to + (r * to_row + c) * Bytes, to_row);
         }
       }
       return;
@@ -120,12 +122,15 @@ void StridedCopy::run(const void* from, void* to, int threads) const {
       } else {
         const Range part = part_of(side, cuts, piece % cuts);
         (cuts_rows ? copy.rows : copy.columns) = part.size();
-        source = offset_of(piece / cuts, outer_, outer_from_) + part.first * (cuts_rows ? copy.from_row : copy.from_column);
-        target = offset_of(piece / cuts, outer_, outer_to_) + part.first * (cuts_rows ? copy.to_row : copy.to_column);
+        source = offset_of(piece / cuts, outer_, outer_from_) +
+                 part.first * (cuts_rows ? copy.from_row : copy.from_column);
+        target = offset_of(piece / cuts, outer_, outer_to_) +
+                 part.first * (cuts_rows ? copy.to_row : copy.to_column);
         left = cuts > 1 || outer_.empty() ? 1 : outer_.back() - piece % outer_.back();
       }
       copy_matrix(static_cast<const std::byte*>(from) + source * element_bytes_,
-                  static_cast<std::byte*>(to) + target * element_bytes_, copy, element_bytes_, *routines_);
+                  static_cast<std::byte*>(to) + target * element_bytes_, copy, element_bytes_,
+                  *routines_);
     }
   });
 }
