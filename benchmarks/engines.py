@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def load_mnn(mnn: ModuleType, setup: Setup) -> Run:
         net.resizeTensor(source, setup.shapes[name])
     net.resizeSession(session)
 
-    def tensor(x: np.ndarray) -> object:
+    def tensor(x: np.ndarray) -> Any:
         return mnn.Tensor(x.shape, mnn.Halide_Type_Float, x, mnn.Tensor_DimensionType_Caffe)
 
     results = [net.getSessionOutput(session, name) for name in setup.outputs]

@@ -26,7 +26,8 @@ def terms_per_lane(precision: str) -> int:
 
 
 def measure_ceilings(program: Path, threads: int) -> Ceilings:
-    return json.loads(subprocess.check_output([program.absolute(), str(threads)]))
+    ceilings: Ceilings = json.loads(subprocess.check_output([program.absolute(), str(threads)]))
+    return ceilings
 
 
 def product_flops(workload: Workload) -> int:

@@ -75,7 +75,8 @@ def new_lengths(decoder: Workload, threads: int, steps: int) -> str:
     model = tercel.load(decoder.model)
     session, cache, inputs = model.prepare(threads=threads), cache_of(model), decoder.inputs()
     outputs = session.run(inputs)
-    unseen, seen = [], []
+    unseen: list[float] = []
+    seen: list[float] = []
     for _ in range(steps):
         inputs |= {past: outputs[present] for present, past in cache.items()}
         for times in (unseen, seen):

@@ -56,7 +56,7 @@ def relative_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> flo
                 f"expected {theirs.dtype}{[*theirs.shape]}, got {ours.dtype}{[*ours.shape]}"
             )
         exact = theirs.astype(np.float64)
-        error = float(np.linalg.norm(ours - exact) / max(np.linalg.norm(exact), 1e-30))
+        error = float(np.linalg.norm(ours - exact)) / max(float(np.linalg.norm(exact)), 1e-30)
         if not np.isfinite(error):
             raise ValueError("an output is not finite")
         worst = max(worst, error)

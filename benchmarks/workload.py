@@ -21,7 +21,7 @@ class Workload:
             return dict(file)
 
     def save_inputs(self, inputs: Arrays) -> None:
-        np.savez(self.folder / "inputs.npz", **inputs)
+        np.savez(self.folder / "inputs.npz", allow_pickle=False, **inputs)
 
     def feeds(self) -> list[Arrays]:
         """Two sets of inputs to alternate between, so that no engine can reuse a result.

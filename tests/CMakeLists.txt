@@ -7,3 +7,7 @@ target_include_directories(tercel_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tercel_tests PRIVATE tercel fmt::fmt GTest::gtest_main)
 target_precompile_headers(tercel_tests PRIVATE <gtest/gtest.h>)
 gtest_discover_tests(tercel_tests DISCOVERY_MODE PRE_TEST)
+
+# A test builds this against an installed tree. Here it only gets the flags that clang-tidy needs.
+add_executable(classify EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/classify.cpp)
+target_link_libraries(classify PRIVATE tercel::tercel)

@@ -84,7 +84,7 @@ def train(model: nn.Module, images: Tensor, labels: Tensor) -> None:
 
 def accuracy(model: nn.Module, images: Tensor, labels: Tensor) -> float:
     with torch.no_grad():
-        return (model(images).argmax(dim=1) == labels).float().mean().item()
+        return float((model(images).argmax(dim=1) == labels).float().mean())
 
 
 def export(model: nn.Module) -> None:

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "reference/values.h"
 #include "tercel/error.h"
@@ -114,7 +115,7 @@ TEST(ReferenceContractions, PaddingNeverWinsAPool) {
 
 TEST(ReferenceFused, NormalizeRows) {
   expect_near(softmax(floats({2}, {0, std::log(3)}), 0), {0.25, 0.75});
-  expect_near(log_softmax(floats({2}, {1000, 1000}), 0), {-0.6931472, -0.6931472});
+  expect_near(log_softmax(floats({2}, {1000, 1000}), 0), {-std::numbers::ln2, -std::numbers::ln2});
   expect_near(layer_norm(floats({2}, {1e6, 1e6 + 6}), 1, 16), {-0.6, 0.6});
   expect_near(rms_norm(floats({2}, {1, 7}), 1, 0), {0.2, 1.4});
 }
