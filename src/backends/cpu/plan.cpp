@@ -19,6 +19,8 @@ std::unique_ptr<ArenaPool::Block> ArenaPool::lease(int64_t bytes) {
     block->bytes = std::max(bytes, block->bytes + block->bytes / 4);
     block->memory.reset();
     block->memory = allocate_pages(block->bytes);
+    // A modest arena is quicker to get on small pages, and no slower to use.
+    if (constexpr int64_t modest = 32 << 20; bytes <= modest) populate(block->memory.get(), bytes);
     prefer_huge_pages(block->memory, block->bytes);
   }
   return block;
