@@ -137,7 +137,7 @@ def main() -> None:
     add("decoder", type=Path, help="a workload from a token and a cache to logits and a cache")
     add("--threads", type=int, default=2)
     add("--steps", type=int, default=200, help="timed calls for each figure")
-    add("--shapes", type=int, default=4000, help="different input shapes")
+    add("--shapes", type=int, default=8000, help="different input shapes")
     arguments = parser.parse_args()
     threads, steps = arguments.threads, arguments.steps
 
