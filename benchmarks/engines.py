@@ -69,7 +69,7 @@ def load_mnn(mnn: ModuleType, setup: Setup) -> Run:
         net.resizeTensor(source, setup.shapes[name])
     net.resizeSession(session)
 
-    def tensor(x: np.ndarray) -> Any:
+    def tensor(x: np.ndarray) -> Any:  # noqa: ANN401 (MNN has no stubs)
         return mnn.Tensor(x.shape, mnn.Halide_Type_Float, x, mnn.Tensor_DimensionType_Caffe)
 
     results = [net.getSessionOutput(session, name) for name in setup.outputs]
