@@ -37,8 +37,8 @@ constexpr auto all_rules = std::to_array<Rule>({
 /// One sweep from the inputs to the outputs. At each node, rules apply until none does.
 class Rewriter {
  public:
-  Rewriter(const RewriteOptions& options, std::vector<std::string_view>* applied)
-      : context_{options}, budget_(options.most_rewrites), applied_(applied) {
+  explicit Rewriter(const RewriteOptions& options)
+      : context_{options}, budget_(options.most_rewrites) {
     std::ranges::copy_if(all_rules, std::back_inserter(rules_), [&](const Rule& rule) {
       return std::ranges::count(options.disabled_rules, rule.name) == 0;
     });
@@ -58,7 +58,6 @@ class Rewriter {
     for (const Rule& rule : rules_) {
       if (Tensor better = rule.apply(x, context_)) {
         --budget_;
-        if (applied_ != nullptr) applied_->push_back(rule.name);
         return better;
       }
     }
@@ -68,7 +67,6 @@ class Rewriter {
   rules::Context context_;
   std::vector<Rule> rules_;
   int64_t budget_;
-  std::vector<std::string_view>* applied_;
 };
 
 }  // namespace
@@ -79,9 +77,8 @@ std::vector<std::string_view> rule_names() {
   return names;
 }
 
-Graph optimize(const Graph& graph, const RewriteOptions& options,
-               std::vector<std::string_view>* applied) {
-  return Rewriter(options, applied).sweep(graph);
+Graph optimize(const Graph& graph, const RewriteOptions& options) {
+  return Rewriter(options).sweep(graph);
 }
 
 }  // namespace tercel

@@ -21,8 +21,7 @@ struct RewriteOptions {
 /// The names of all rules, in the order in which they are tried.
 std::vector<std::string_view> rule_names();
 
-/// An equivalent graph over the same inputs. `applied`, if given, receives each rewrite's rule.
-Graph optimize(const Graph& graph, const RewriteOptions& options = {},
-               std::vector<std::string_view>* applied = nullptr);
+/// An equivalent graph over the same inputs.
+Graph optimize(const Graph& graph, const RewriteOptions& options = {});
 
 }  // namespace tercel

@@ -51,10 +51,12 @@ void fill(std::byte* block, int64_t bytes, std::span<const Missing> missing, int
   const auto make = [&](const Missing& item, bool large, int its_threads) {
     const int64_t size = item.recipe->bytes;
     if ((size > bytes / (4 * int64_t{threads})) != large) return;
-    parallel_for(its_threads, its_threads, [&](int64_t part, int) {
-      const Range range = part_of(size, its_threads, part);
-      if (!item.recipe->is_streamed) populate(block + item.offset + range.first, range.size());
-    });
+    if (!item.recipe->is_streamed) {
+      parallel_for(its_threads, its_threads, [&](int64_t part, int) {
+        const Range range = part_of(size, its_threads, part);
+        populate(block + item.offset + range.first, range.size());
+      });
+    }
     item.recipe->make(block + item.offset, its_threads);
   };
   for (const Missing& item : missing) make(item, true, threads);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "core/thread_pool.h"
 
@@ -23,6 +24,13 @@ inline Range part_of(int64_t count, int64_t parts, int64_t index) {
   const int64_t larger = count % parts;
   const int64_t first = index * size + std::min(index, larger);
   return {first, first + size + (index < larger ? 1 : 0)};
+}
+
+/// 0, stride, 2 * stride, ...
+inline std::vector<int64_t> evenly_spaced(int64_t count, int64_t stride) {
+  std::vector<int64_t> offsets(count);
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * stride;
+  return offsets;
 }
 
 /// How many tasks to make of work that takes one core about `cycles`.

@@ -45,10 +45,8 @@ class Recurrent {
     workers_ = static_cast<int>(
         std::min<int64_t>({builder.threads(), task_count(builder.threads(), cycles), panels_.count,
                            max_phase_parts}));
-    for (int64_t row = 0; row < batch_; ++row) {
-      state_rows_.push_back(row * width_);
-      gate_rows_.push_back(row * gate_count_ * width_);
-    }
+    state_rows_ = evenly_spaced(batch_, width_);
+    gate_rows_ = evenly_spaced(batch_, gate_count_ * width_);
   }
 
   void operator()(const Frame& frame) const {

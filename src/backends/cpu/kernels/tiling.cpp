@@ -44,7 +44,6 @@ Tiling::Tiling(const Product& product, int64_t panel_count, const Costs& costs, 
       batch_(product.batch),
       a_batch_strides_(product.a_batch_strides),
       b_batch_strides_(product.b_batch_strides),
-
       c_batch_stride_(product.c_batch_stride),
       feature_batch_stride_(product.feature_batch_stride) {
   matrices_ = element_count(batch_);
@@ -104,12 +103,6 @@ Range Tiling::rows_of(int64_t block) const {
 void Tiling::locate_rows(const Task& task, int64_t* a_offsets, int64_t* c_offsets) const {
   fill_offsets(a_rows_, task.rows, a_offsets);
   fill_offsets(c_rows_, task.rows, c_offsets);
-}
-
-std::vector<int64_t> evenly_spaced(int64_t count, int64_t stride) {
-  std::vector<int64_t> offsets(count);
-  for (int64_t i = 0; i < count; ++i) offsets[i] = i * stride;
-  return offsets;
 }
 
 }  // namespace tercel::cpu

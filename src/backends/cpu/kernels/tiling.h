@@ -88,7 +88,4 @@ class Tiling {
   int workers_;
 };
 
-/// 0, stride, 2 * stride, ...
-std::vector<int64_t> evenly_spaced(int64_t count, int64_t stride);
-
 }  // namespace tercel::cpu

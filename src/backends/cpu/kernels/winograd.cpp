@@ -58,10 +58,8 @@ class Winograd {
     cut_tasks(builder.threads());
 
     const int64_t most_tiles = ceil_div(tiles_, tile_blocks_);
-    for (int64_t tile = 0; tile < most_tiles; ++tile) {
-      input_rows_.push_back(tile * padded_channels_);
-      sum_rows_.push_back(tile * panels_.full_width);
-    }
+    input_rows_ = evenly_spaced(most_tiles, padded_channels_);
+    sum_rows_ = evenly_spaced(most_tiles, panels_.full_width);
     const int64_t deepest = std::min(most_block_depth, most_block_weights / panels_.full_width);
     depth_block_ = ceil_div(channels_, ceil_div(channels_, deepest));
     const auto planes = [&](int count, int64_t floats) {

@@ -9,7 +9,6 @@
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/word_epilogue.h"
 #include "backends/cpu/kernels/word_packing.h"
-
 #include "passes/match.h"
 
 namespace tercel::cpu {
@@ -22,7 +21,6 @@ class WordProduct {
       : routines_(&builder.routines()),
         a_type_(product.a.dtype),
         b_type_(product.b.dtype),
-
         format_(a_type_ == DType::f32 ? &routines_->bf16 : &routines_->bytes),
         panels_(product.depth(), product.columns(), *format_, *routines_),
         tiling_(product, panels_.count,
@@ -119,14 +117,12 @@ class WordProduct {
   const Routines* routines_;
   DType a_type_;
   DType b_type_;
-
   const WordFormat* format_;
   WordPanels panels_;
   Tiling tiling_;
   std::vector<Run> runs_;
   Place a_;
   Place b_;
-
   Place a_zero_;
   Place b_zeros_;  // none if they are all 0
   PlacedWordEpilogue epilogue_;
