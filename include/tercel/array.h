@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tercel/dtype.h"
@@ -32,6 +33,8 @@ class Array {
     return copy_of(dtype_of<T>(), shape, std::as_bytes(std::span(values)));
   }
 
+  static Array of_strings(const Shape& shape, std::vector<std::string> strings);
+
   /// An array without axes that holds `value`, converted to `dtype`.
   static Array scalar(DType dtype, double value);
 
@@ -51,13 +54,18 @@ class Array {
     return {reinterpret_cast<T*>(data_), static_cast<size_t>(size_)};
   }
 
-  /// The elements of an array of any type, converted.
+  /// The elements of an array of any type of number, converted.
   std::vector<double> to_doubles() const;
   std::vector<int64_t> to_integers() const;
 
+  std::vector<std::string> to_strings() const;
+
   /// The same elements under another shape.
   Array reshaped(const Shape& shape) const;
-  Array clone() const { return copy_of(dtype_, shape_, bytes()); }
+  Array clone() const;
+
+  /// Whether the array keeps its elements alive, and nothing else does.
+  bool is_sole_owner() const { return owner_.use_count() == 1; }
 
  private:
   void expect_dtype(DType dtype) const;

@@ -17,10 +17,15 @@ namespace tercel {
 Tensor full(DType dtype, const Shape& shape, double value);
 /// 0, 1, ..., count - 1, as int64.
 Tensor iota(int64_t count);
+/// The uint32 words of the Philox4x32-10 stream that `key`, of two uint64, names: a seed, and the
+/// number of a draw. Every device gives the same.
+Tensor random_bits(const Tensor& key, const Shape& shape);
 
 // Functions of one element
 
 Tensor cast(const Tensor& x, DType dtype);
+/// The same bits, as another type of the same width.
+Tensor bitcast(const Tensor& x, DType dtype);
 Tensor abs(const Tensor& x);
 Tensor negative(const Tensor& x);
 Tensor sign(const Tensor& x);
@@ -142,6 +147,7 @@ Tensor mean(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor max(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor min(const Tensor& x, const Axes& axes, bool keepdims = false);
 Tensor cumulative_sum(const Tensor& x, int64_t axis);
+Tensor cumulative_prod(const Tensor& x, int64_t axis);
 
 // Layers. Images are [batch, channels, spatial...], whatever layout a device gives them.
 

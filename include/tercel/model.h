@@ -22,15 +22,27 @@ struct Dimension {
   std::string name;
 };
 
-/// A model's input or output, as the model declares it.
+enum class ValueKind : uint8_t { tensor, sequence, map, sequence_of_maps };
+
+/// A model's input or output, as the model declares it. The type and shape are those of the tensor,
+/// of each tensor in the sequence, or of each value in the map.
 struct ValueInfo {
   std::string name;
   DType dtype = DType::f32;
   /// None if the model does not even give the number of axes.
   std::optional<std::vector<Dimension>> shape;
-  /// False for an output that is declared by name alone. `dtype` then means nothing.
+  /// False for an output that is declared by name alone. `dtype` and `kind` then mean nothing.
   bool declares_dtype = true;
+  ValueKind kind = ValueKind::tensor;
+  /// Whether it is of an optional type, and so may hold nothing.
+  bool may_be_absent = false;
+  DType key_dtype = DType::i64;  ///< Of a map.
+
+  bool is_plain_tensor() const { return kind == ValueKind::tensor && !may_be_absent; }
 };
+
+/// Such as "float32[batch, 3]" or "sequence of int64[?]".
+std::string type_label(const ValueInfo& info);
 
 /// Such as "[batch, 3, ?]", or "[...]" if the number of axes is not known.
 std::string shape_label(const ValueInfo& info);
@@ -45,6 +57,26 @@ struct ModelSummary {
   int64_t weight_count = 0;                  ///< In elements.
   int64_t weight_bytes = 0;
 };
+
+/// What a model's author wrote about it.
+struct ModelMetadata {
+  std::string producer;
+  std::string name;  ///< Of its graph.
+  std::string domain;
+  std::string description;
+  std::string graph_description;
+  int64_t version = 0;
+  std::map<std::string, std::string> properties;
+};
+
+/// An operator that a format's importer has.
+struct OperatorInfo {
+  std::string domain;  ///< Empty for the format's own.
+  std::string family;
+  std::string name;
+};
+
+std::vector<OperatorInfo> onnx_operators();
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
@@ -64,6 +96,7 @@ class Model {
   const std::vector<ValueInfo>& outputs() const;
 
   ModelSummary summary() const;
+  const ModelMetadata& metadata() const;
 
   /// The operators as the file has them, in Graphviz's DOT language.
   std::string to_dot() const;

@@ -10,6 +10,7 @@
 
 #include "tercel/array.h"
 #include "tercel/report.h"
+#include "tercel/value.h"
 
 namespace tercel {
 
@@ -65,6 +66,13 @@ class Session {
   /// the output's type and shape, and overlap no other array. The entries of state outputs stay
   /// empty.
   void run(std::span<const Array> inputs, std::span<Array> outputs) const;
+
+  /// As `run` by name, for a model that takes or gives sequences, maps or optional values. An input
+  /// of an optional type may be left out.
+  NamedValues run_values(const NamedValues& inputs) const;
+
+  /// The same by position. `inputs` is as for `run`, and the result follows `Model::outputs()`.
+  std::vector<Value> run_values(std::span<const Value> inputs) const;
 
   /// Puts named inputs in the order that `run` takes by position. Throws on a name that is unknown,
   /// repeated or missing.

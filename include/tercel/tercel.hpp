@@ -7,3 +7,4 @@
 #include "tercel/evaluate.h"   // IWYU pragma: export
 #include "tercel/functions.h"  // IWYU pragma: export
 #include "tercel/model.h"      // IWYU pragma: export
+#include "tercel/value.h"      // IWYU pragma: export

@@ -58,6 +58,10 @@ Array Array::scalar(DType dtype, double value) {
   return array;
 }
 
+void refuse_arithmetic(DType dtype) {
+  fail(ErrorCode::bad_input, "there is no arithmetic on {}", dtype);
+}
+
 std::vector<double> Array::to_doubles() const { return converted<double>(*this); }
 
 std::vector<int64_t> Array::to_integers() const { return converted<int64_t>(*this); }
@@ -65,6 +69,11 @@ std::vector<int64_t> Array::to_integers() const { return converted<int64_t>(*thi
 Array Array::reshaped(const Shape& shape) const {
   require(element_count(shape) == size_, "cannot reshape {} to {}", shape_, shape);
   return borrow(dtype_, shape, data_, owner_);
+}
+
+Array Array::clone() const {
+  return dtype_ == DType::string ? of_strings(shape_, to_strings())
+                                 : copy_of(dtype_, shape_, bytes());
 }
 
 void Array::expect_dtype(DType dtype) const {

@@ -3,28 +3,50 @@
 #include <algorithm>
 #include <array>
 
-#include "core/elements.h"
-
 namespace tercel {
 namespace {
 
+struct Traits {
+  std::string_view name;
+  int64_t bytes;
+};
+
 // In the order of DType.
-constexpr auto names = std::to_array<std::string_view>({"float32", "float64", "float16", "bfloat16",
-                                                        "int8", "int16", "int32", "int64", "uint8",
-                                                        "uint16", "uint32", "uint64", "bool"});
+constexpr auto traits = std::to_array<Traits>({{"float32", 4},
+                                               {"float64", 8},
+                                               {"float16", 2},
+                                               {"bfloat16", 2},
+                                               {"int8", 1},
+                                               {"int16", 2},
+                                               {"int32", 4},
+                                               {"int64", 8},
+                                               {"uint8", 1},
+                                               {"uint16", 2},
+                                               {"uint32", 4},
+                                               {"uint64", 8},
+                                               {"bool", 1},
+                                               {"float8_e4m3fn", 1},
+                                               {"float8_e4m3fnuz", 1},
+                                               {"float8_e5m2", 1},
+                                               {"float8_e5m2fnuz", 1},
+                                               {"float8_e8m0fnu", 1},
+                                               {"float4_e2m1fn", 1},
+                                               {"int4", 1},
+                                               {"uint4", 1},
+                                               {"int2", 1},
+                                               {"uint2", 1},
+                                               {"string", sizeof(Text)}});
 
 }  // namespace
 
-std::string_view name_of(DType dtype) { return names.at(static_cast<size_t>(dtype)); }
+std::string_view name_of(DType dtype) { return traits.at(static_cast<size_t>(dtype)).name; }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  const auto* found = std::ranges::find(names, name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<DType>(found - names.begin());
+  const auto* found = std::ranges::find(traits, name, &Traits::name);
+  if (found == traits.end()) return std::nullopt;
+  return static_cast<DType>(found - traits.begin());
 }
 
-int64_t size_of(DType dtype) {
-  return visit_dtype(dtype, []<class T>() { return int64_t{sizeof(T)}; });
-}
+int64_t size_of(DType dtype) { return traits.at(static_cast<size_t>(dtype)).bytes; }
 
 }  // namespace tercel

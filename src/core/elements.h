@@ -65,7 +65,10 @@ To convert(From value) {
   }
 }
 
-/// Calls `function.operator()<T>()`, where `T` is the C++ type of `dtype`.
+[[noreturn]] void refuse_arithmetic(DType dtype);
+
+/// Calls `function.operator()<T>()`, where `T` is the C++ type of `dtype`. Throws on strings and on
+/// the minute types.
 template <class Function>
 decltype(auto) visit_dtype(DType dtype, Function&& function) {
   switch (dtype) {
@@ -81,9 +84,9 @@ decltype(auto) visit_dtype(DType dtype, Function&& function) {
     case DType::u16: return function.template operator()<uint16_t>();
     case DType::u32: return function.template operator()<uint32_t>();
     case DType::u64: return function.template operator()<uint64_t>();
-    case DType::boolean: break;
+    case DType::boolean: return function.template operator()<bool>();
+    default: refuse_arithmetic(dtype);
   }
-  return function.template operator()<bool>();
 }
 
 }  // namespace tercel

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <variant>
 
+#include "graph/custom.h"
 #include "graph/weight.h"
 #include "tercel/functions.h"
 #include "tercel/window.h"
@@ -34,6 +35,11 @@ struct Constant {
 /// 0, 1, 2, ... as int64.
 struct Iota {
   static constexpr std::string_view name = "iota";
+};
+
+/// (uint64 key [2])
+struct RandomBits {
+  static constexpr std::string_view name = "random_bits";
 };
 
 // Elementwise kinds. Their operands broadcast.
@@ -74,9 +80,11 @@ struct Select {
   static constexpr std::string_view name = "select";
 };
 
-/// (x), converted as `convert` in core/elements.h does
+/// (x), converted as `convert` in core/elements.h does, or else with its bits kept
 struct Cast {
   static constexpr std::string_view name = "cast";
+  bool keeps_bits = false;
+  auto fields() const { return std::tie(keeps_bits); }
 };
 
 /// (f32 x, f32 scale, zero point): round(x / scale) + zero point, cast to the zero point's 8 bits
@@ -163,10 +171,11 @@ struct ArgSort {
 // Reductions and contractions
 
 /// (x)
-struct CumulativeSum {
-  static constexpr std::string_view name = "cumulative_sum";
+struct Cumulative {
+  static constexpr std::string_view name = "cumulative";
   int axis;
-  auto fields() const { return std::tie(axis); }
+  Merge merge;  ///< Adds or multiplies.
+  auto fields() const { return std::tie(axis, merge); }
 };
 
 /// (x). The axes are sorted, and stay in the result with extent 1.
@@ -249,9 +258,27 @@ struct QuantizedConv : Conv {
   static constexpr std::string_view name = "quantized_conv";
 };
 
-using Any = std::variant<Input, Constant, Iota, Unary, Binary, Select, Cast, Quantize, Dequantize,
-                         Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad, Gather, Scatter,
-                         ArgSort, CumulativeSum, Reduce, MatMul, Conv, Pool, Softmax, Normalize,
-                         Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv>;
+/// (f32 a [..., m, k], uint8 codes [n, blocks, block * bits / 8], f32 scales [n, blocks], f32 zero
+/// points [n, blocks]). `a` times the [k, n] matrix of (code - zero point) * scale, where a byte
+/// holds its first code in its lowest bits, and the last block may reach past k.
+struct BlockMatMul {
+  static constexpr std::string_view name = "block_matmul";
+  int bits;
+  int64_t block;
+  auto fields() const { return std::tie(bits, block); }
+};
+
+/// (whatever its kernel takes)
+struct Custom {
+  static constexpr std::string_view name = "custom";
+  std::shared_ptr<const CustomKernel> kernel;
+  auto fields() const { return std::tie(kernel->identity); }
+};
+
+using Any =
+    std::variant<Input, Constant, Iota, RandomBits, Unary, Binary, Select, Cast, Quantize,
+                 Dequantize, Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad, Gather,
+                 Scatter, ArgSort, Cumulative, Reduce, MatMul, Conv, Pool, Softmax, Normalize,
+                 Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv, BlockMatMul, Custom>;
 
 }  // namespace tercel::kind

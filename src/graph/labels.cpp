@@ -39,6 +39,10 @@ std::string_view operation_name(const Tensor& x) {
   }
   if (const auto* binary = as<kind::Binary>(x)) return name_of(binary->function);
   if (const auto* reduce = as<kind::Reduce>(x)) return name_of(reduce->function);
+  if (const auto* custom = as<kind::Custom>(x)) return custom->kernel->name;
+  if (const auto* cumulative = as<kind::Cumulative>(x)) {
+    return cumulative->merge == Merge::add ? "cumulative_sum" : "cumulative_prod";
+  }
   if (const auto* pool = as<kind::Pool>(x)) {
     return pool->function == kind::Pool::Function::max ? "max_pool" : "sum_pool";
   }

@@ -6,7 +6,7 @@ namespace tercel {
 
 inline bool is_fused(const Tensor& x) {
   return is<kind::Softmax, kind::Normalize, kind::Attention, kind::Lstm, kind::Gru,
-            kind::QuantizedMatMul, kind::QuantizedConv>(x);
+            kind::QuantizedMatMul, kind::QuantizedConv, kind::BlockMatMul>(x);
 }
 
 /// A node of a fused kind, written over the same operands in kinds that are not fused. This is its

@@ -14,8 +14,8 @@ constexpr int64_t most_bytes_known_by_value = 128;
 
 Weight::Weight(Array array) : array_(std::move(array)) {
   require(array_.has_value(), "a constant needs an array that holds a value");
-  identity_ = byte_size() <= most_bytes_known_by_value ? Fingerprint::of_bytes(array_.bytes())
-                                                       : Fingerprint::unique();
+  const bool is_tiny = byte_size() <= most_bytes_known_by_value && dtype() != DType::string;
+  identity_ = is_tiny ? Fingerprint::of_bytes(array_.bytes()) : Fingerprint::unique();
 }
 
 Weight::Weight(DType dtype, const Shape& shape, std::shared_ptr<const File> file, int64_t offset)

@@ -1,6 +1,7 @@
 #include "program/call.h"
 
 #include <array>
+#include <atomic>
 
 #include "core/fail.h"
 #include "program/interpreter.h"
@@ -20,7 +21,7 @@ int Call::output_count() const { return static_cast<int>(step_.outputs.size()); 
 bool Call::has_input(int index) const { return is_filled(step_.inputs, index); }
 bool Call::wants_output(int index) const { return is_filled(step_.outputs, index); }
 
-const Tensor& Call::input(int index) const {
+const LazyValue& Call::value(int index) const {
   if (!has_input(index)) fail(ErrorCode::invalid_model, "its input {} is missing", index);
   return interpreter_.values_[step_.inputs[index]];
 }
@@ -36,6 +37,28 @@ std::vector<Tensor> Call::inputs() const {
 
 Array Call::read(const Tensor& x) const { return interpreter_.read(x); }
 
+Array Call::compute(const Tensor& x) const {
+  if (!is_constant(x)) run_each_time();
+  return read(x);
+}
+
+Tensor Call::result(Array array) const { return interpreter_.result(std::move(array)); }
+void Call::run_each_time() const { interpreter_.compute_({}); }
+
+uint64_t Call::draw() const {
+  static std::atomic<uint64_t> draws = 0;
+  run_each_time();
+  return draws++;
+}
+
+int Call::threads() const { return 1; }
+
+const void* Call::kept(const std::function<std::shared_ptr<const void>()>& make) const {
+  const std::scoped_lock lock(step_.kept->mutex);
+  if (!step_.kept->value) step_.kept->value = make();
+  return step_.kept->value.get();
+}
+
 const Attribute* Call::find(std::string_view name) const {
   for (const auto& [key, value] : step_.attributes) {
     if (key == name) return &value;
@@ -48,7 +71,7 @@ void Call::fail_on_attribute(std::string_view name, bool present) const {
   // In the order of Attribute.
   static constexpr auto types = std::to_array<std::string_view>(
       {"an integer", "a float", "a string", "a tensor", "a list of integers", "a list of floats",
-       "a list of strings"});
+       "a list of strings", "a graph"});
   fail(ErrorCode::invalid_model, "its attribute {:?} cannot be {}", name,
        types.at(find(name)->index()));
 }

@@ -25,7 +25,13 @@ std::string_view dtype_label(const ValueInfo& info) {
 }
 
 std::string type_label(const ValueInfo& info) {
-  return fmt::format("{}{}", dtype_label(info), shape_label(info));
+  const bool is_sequence =
+      info.kind == ValueKind::sequence || info.kind == ValueKind::sequence_of_maps;
+  const std::string item = info.kind == ValueKind::map || info.kind == ValueKind::sequence_of_maps
+                               ? fmt::format("map from {} to {}", info.key_dtype, dtype_label(info))
+                               : fmt::format("{}{}", dtype_label(info), shape_label(info));
+  return fmt::format("{}{}{}", info.may_be_absent ? "optional " : "",
+                     is_sequence ? "sequence of " : "", item);
 }
 
 std::string list_label(std::span<const ValueInfo> values) {

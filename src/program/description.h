@@ -14,9 +14,6 @@ ModelSummary summarize(const Program& program);
 /// One box for each step, with its weights written inside it.
 std::string to_dot(const Program& program);
 
-/// Such as "float32[batch, 3]".
-std::string type_label(const ValueInfo& info);
-
 /// Such as `"x" (float32[batch, 3]), "mask" (bool[batch])`.
 std::string list_label(std::span<const ValueInfo> values);
 

@@ -13,6 +13,7 @@ bool is_small(const Tensor& x) { return x.size() <= int64_t{2} * max_rank; }
 
 bool suits_host(const Tensor& x) {
   if (is_constant(x)) return true;
+  if (x.dtype() == DType::string) return false;
   const auto* input = as<kind::Input>(x);
   if (input != nullptr && !input->value.has_value()) return false;
   return is_small(x) && std::ranges::all_of(inputs_of(x), is_small);

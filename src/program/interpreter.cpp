@@ -1,5 +1,6 @@
 #include "program/interpreter.h"
 
+#include <array>
 #include <unordered_set>
 
 #include "core/fail.h"
@@ -23,7 +24,7 @@ std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs) {
   }
   std::vector<Tensor> outputs;
   outputs.reserve(body.outputs.size());
-  for (const Slot slot : body.outputs) outputs.push_back(values_[slot]);
+  for (const Slot slot : body.outputs) outputs.push_back(tensor_in(values_[slot]));
   return outputs;
 }
 
@@ -32,11 +33,11 @@ void Interpreter::run_step(const Step& step) {
     const Call call(step, *this);
     const auto& function = step.implementation->function;
     if (const auto* one_result = std::get_if<Operator::OneResult>(&function)) {
-      Tensor result = (*one_result)(call);
-      store_results(step, {&result, 1});
+      store_results(step, std::array{(*one_result)(call)});
+    } else if (const auto* many = std::get_if<Operator::ManyResults>(&function)) {
+      store_results(step, (*many)(call));
     } else {
-      std::vector<Tensor> results = std::get<Operator::ManyResults>(function)(call);
-      store_results(step, results);
+      store_results(step, std::get<Operator::AnyResults>(function)(call));
     }
   } catch (const Error& error) {
     fail_in(step, error);
@@ -45,15 +46,17 @@ void Interpreter::run_step(const Step& step) {
   if (!replacements_.empty()) rebase_pending();
 }
 
-void Interpreter::store_results(const Step& step, std::span<Tensor> results) {
+template <class Results>
+void Interpreter::store_results(const Step& step, Results results) {
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     const Slot slot = step.outputs[i];
     if (slot == left_out) continue;
-    if (i >= results.size() || !results[i]) {
+    if (i < results.size()) values_[slot] = std::move(results[i]);
+    const auto* tensor = std::get_if<Tensor>(&values_[slot]);
+    if (i >= results.size() || (tensor != nullptr && !*tensor)) {
       fail(ErrorCode::unsupported, "Tercel does not implement its output {}", i);
     }
-    values_[slot] = std::move(results[i]);
-    pending_.push_back(slot);
+    if (tensor != nullptr) pending_.push_back(slot);
   }
 }
 
@@ -73,6 +76,8 @@ Array Interpreter::read(const Tensor& x) {
   return cut(x);
 }
 
+Tensor Interpreter::result(Array array) { return constant(std::move(array)); }
+
 // Every value that is still needed is computed along with `x`, so no later piece of the graph
 // reaches back past the cut and repeats its work.
 Array Interpreter::cut(const Tensor& x) {
@@ -80,7 +85,7 @@ Array Interpreter::cut(const Tensor& x) {
   std::vector<Tensor> wanted{rebased(x)};
   std::unordered_set<Fingerprint> seen{identity_of(x)};
   for (const Slot slot : pending_) {
-    Tensor source = values_[slot];
+    Tensor source = is_absent(values_[slot]) ? Tensor() : tensor_in(values_[slot]);
     while (source && is_view(source)) source = Tensor(input_of(source));  // views cost nothing
     if (!source || !seen.insert(identity_of(source)).second) continue;
     if (Tensor current = rebased(source); awaits_computing(current)) {
@@ -114,8 +119,9 @@ Tensor Interpreter::rebased(const Tensor& x) {
 
 // This waits for the step to end, since its operator holds on to tensors from before the cut.
 void Interpreter::rebase_pending() {
-  for (const Slot slot : pending_) values_[slot] = rebased(values_[slot]);
-  std::erase_if(pending_, [&](Slot slot) { return !awaits_computing(values_[slot]); });
+  std::erase_if(pending_, [&](Slot slot) { return is_absent(values_[slot]); });
+  for (const Slot slot : pending_) values_[slot] = rebased(tensor_in(values_[slot]));
+  std::erase_if(pending_, [&](Slot slot) { return !awaits_computing(tensor_in(values_[slot])); });
   replacements_ = decltype(replacements_)();
 }
 

@@ -20,7 +20,9 @@ class Interpreter {
   using Compute = std::function<std::vector<Array>(std::span<const Tensor>)>;
 
   Interpreter(const Program& program, Compute compute)
-      : program_(program), compute_(std::move(compute)), values_(program.constants) {}
+      : program_(program),
+        compute_(std::move(compute)),
+        values_(program.constants.begin(), program.constants.end()) {}
 
   /// The program's outputs. `inputs` follows its body's; an optional one may be left out.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
@@ -32,17 +34,19 @@ class Interpreter {
   friend class Call;
 
   void run_step(const Step& step);
-  void store_results(const Step& step, std::span<Tensor> results);
+  template <class Results>
+  void store_results(const Step& step, Results results);
   [[noreturn]] void fail_in(const Step& step, const Error& error) const;
 
   Array read(const Tensor& x);
+  Tensor result(Array array);
   Array cut(const Tensor& x);
   Tensor rebased(const Tensor& x);
   void rebase_pending();
 
   const Program& program_;
   Compute compute_;
-  std::vector<Tensor> values_;  // by slot
+  LazyValues values_;  // by slot
   HostValues host_values_;
   /// The slots that were filled since the last cut.
   std::vector<Slot> pending_;

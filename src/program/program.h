@@ -2,6 +2,8 @@
 
 // A parsed model, whatever its format was.
 
+#include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +33,13 @@ struct Step {
   bool live = false;
   /// The values that nothing needs once it has run.
   std::vector<Slot> last_uses;
+
+  /// What its operator made of the attributes. See `Call::once`.
+  struct Kept {
+    std::mutex mutex;
+    std::shared_ptr<const void> value;
+  };
+  std::shared_ptr<Kept> kept = std::make_shared<Kept>();
 };
 
 /// Steps in an order in which they can run, between the values that enter and those that leave.
@@ -42,6 +51,7 @@ struct Region {
 
 struct Program {
   std::string format;
+  ModelMetadata metadata;
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> optional_inputs;
   std::vector<ValueInfo> outputs;

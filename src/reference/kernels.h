@@ -30,7 +30,7 @@ int64_t resolve_index(int64_t index, int64_t extent);
 
 void run(const kind::Scatter& kind, Operands in, const Array& out);
 void run(const kind::ArgSort& kind, Operands in, const Array& out);
-void run(const kind::CumulativeSum& kind, Operands in, const Array& out);
+void run(const kind::Cumulative& kind, Operands in, const Array& out);
 void run(const kind::Reduce& kind, Operands in, const Array& out);
 
 // contractions.cpp

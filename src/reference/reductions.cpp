@@ -78,13 +78,13 @@ void run(const kind::ArgSort& kind, Operands in, const Array& out) {
   });
 }
 
-void run(const kind::CumulativeSum& kind, Operands in, const Array& out) {
+void run(const kind::Cumulative& kind, Operands in, const Array& out) {
   const int64_t step = size_after(out, kind.axis);
   const int64_t block = step * out.shape()[kind.axis];
   visit_wide(out.dtype(), [&]<class T>() {
     std::vector<T> values = widened<T>(in[0]);
     for (int64_t i = 0; i < out.size(); ++i) {
-      if (i % block >= step) values[i] = arithmetic::add(values[i - step], values[i]);
+      if (i % block >= step) values[i] = merged(kind.merge, values[i - step], values[i]);
     }
     narrow_into(out, values);
   });

@@ -72,6 +72,8 @@ void compute(const Tensor& x, std::span<const Array> operands, const Array& resu
   if (result.size() == 0) return;
   if (is_elementwise(x)) {
     run_elementwise(x, operands, result);
+  } else if (const auto* custom = as<kind::Custom>(x)) {
+    custom->kernel->compute(operands, result, 1);
   } else if (is_fused(x)) {
     run_fused(x, operands, result);
   } else {

@@ -42,6 +42,8 @@ const std::vector<ValueInfo>& Model::optional_inputs() const {
 
 ModelSummary Model::summary() const { return summarize(state_->program); }
 
+const ModelMetadata& Model::metadata() const { return state_->program.metadata; }
+
 std::string Model::to_dot() const { return tercel::to_dot(state_->program); }
 
 Session Model::prepare(const SessionOptions& options) const {

@@ -138,6 +138,22 @@ NamedArrays Session::run(const NamedArrays& inputs) const {
   return named;
 }
 
+std::vector<Value> Session::run_values(std::span<const Value> inputs) const {
+  std::vector<Array> arrays;
+  for (const Value& input : inputs)
+    arrays.push_back(input.index() == 0 ? Array() : std::get<Array>(input));
+  std::vector<Array> outputs(model().outputs().size());
+  run(arrays, outputs);
+  return {outputs.begin(), outputs.end()};
+}
+
+NamedValues Session::run_values(const NamedValues& inputs) const {
+  NamedArrays arrays;
+  for (const auto& [name, input] : inputs) arrays.emplace_back(name, std::get<Array>(input));
+  const NamedArrays outputs = run(arrays);
+  return {outputs.begin(), outputs.end()};
+}
+
 SessionStats Session::stats() const {
   Engine& engine = *state_->engine;
   return {.device = engine.target.device,

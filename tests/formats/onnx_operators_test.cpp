@@ -1,26 +1,29 @@
 #include <gtest/gtest.h>
 
-#include <algorithm>
+#include <set>
 
 #include "formats/onnx/element_types.h"
 #include "formats/onnx/operators/table.h"
 #include "tercel/error.h"
+#include "tercel/model.h"
 
 namespace tercel::onnx {
 namespace {
 
-TEST(OnnxOperators, AreFoundInTheStandardDomainOnly) {
-  EXPECT_TRUE(std::ranges::is_sorted(operator_names()));
-  EXPECT_TRUE(std::ranges::binary_search(operator_names(), "Conv"));
+TEST(OnnxOperators, AreFoundInTheirOwnDomainOnly) {
+  std::set<const Operator*> seen;
+  for (const OperatorInfo& info : onnx_operators()) {
+    const Operator* row = find_operator(info.domain, info.name);
+    EXPECT_TRUE(row != nullptr && seen.insert(row).second) << info.name;
+  }
   ASSERT_NE(find_operator("", "Conv"), nullptr);
-  EXPECT_EQ(find_operator("ai.onnx", "Conv"), find_operator("", "Conv"));
   EXPECT_EQ(find_operator("vendor", "Conv"), nullptr);
   EXPECT_EQ(find_operator("", "conv"), nullptr);
 }
 
 TEST(OnnxElementTypes, UnknownCodesAreRefused) {
   EXPECT_EQ(dtype_from_code(16), DType::bf16);
-  for (const int64_t code : {-1, 0, 8, 27, 1000}) EXPECT_THROW(dtype_from_code(code), Error);
+  for (const int64_t code : {-1, 0, 14, 27, 1000}) EXPECT_THROW(dtype_from_code(code), Error);
 }
 
 }  // namespace

@@ -71,11 +71,13 @@ TEST(OnnxParser, ReadsDeclarations) {
 }
 
 TEST(OnnxParser, RefusesByNameTheValuesThatItLacks) {
-  const Bytes sequence = bytes_field(11, bytes_field(1, "s") + bytes_field(2, bytes_field(4, "")));
-  const Bytes sparse = bytes_field(15, bytes_field(1, bytes_field(8, "s")));
-  EXPECT_REFUSAL(unsupported, R"(input "s": sequences)", load_graph(sequence + output("s")));
-  EXPECT_REFUSAL(unsupported, R"(initializer "s": sparse)", load_graph(sparse + output("s")));
-  EXPECT_REFUSAL(unsupported, "string", load_graph(input("s", string, {}) + output("s")));
+  const auto declared_as = [](const Bytes& type) {
+    return bytes_field(11, bytes_field(1, "s") + bytes_field(2, type)) + output("s");
+  };
+  const Bytes sequence_of_sequences = bytes_field(4, bytes_field(1, bytes_field(4, "")));
+  EXPECT_REFUSAL(unsupported, R"(input "s": sequences)",
+                 load_graph(declared_as(sequence_of_sequences)));
+  EXPECT_REFUSAL(unsupported, R"(input "s": sparse)", load_graph(declared_as(bytes_field(8, ""))));
 }
 
 TEST(OnnxParser, RefusesBrokenGraphs) {

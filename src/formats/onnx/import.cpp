@@ -4,6 +4,7 @@
 
 #include "formats/context.h"
 #include "formats/onnx/attributes.h"
+#include "formats/onnx/declarations.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/nodes.h"
 #include "formats/onnx/operators/table.h"
@@ -136,7 +137,11 @@ Program import_model(Source& source) {
   try {
     const Message graph = model.message(field::model::graph);
     missing = missing_operators(graph);
-    if (missing.empty()) return Importer(model, source).read(graph);
+    if (missing.empty()) {
+      Program program = Importer(model, source).read(graph);
+      program.metadata = read_metadata(model);
+      return program;
+    }
   } catch (const Error& error) {
     const bool invalid = error.code() == ErrorCode::invalid_model;
     fail(error.code(), "{} {}: {}", source.name(),

@@ -17,6 +17,8 @@ class Message {
   Message() = default;
   explicit Message(std::string_view bytes) : bytes_(bytes) {}
 
+  std::string_view bytes() const { return bytes_; }
+
   int64_t count(Field field) const;
   bool has(Field field) const { return count(field) > 0; }
 

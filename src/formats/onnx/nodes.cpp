@@ -27,7 +27,7 @@ void find_missing(const Message& graph, int depth, std::map<std::string, Uses>& 
     const std::string_view op_type = node.text(field::node::op_type);
     if (op_type.empty())
       fail(ErrorCode::invalid_model, "node {:?} has no operator", node_name(node));
-    if (find_operator(node.text(field::node::domain), op_type) == nullptr) {
+    if (find_operator(canonical_domain(node.text(field::node::domain)), op_type) == nullptr) {
       Uses& uses = missing[operation_of(node)];
       if (uses.count++ == 0) uses.first_node = node_name(node);
     }

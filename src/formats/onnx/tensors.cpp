@@ -1,6 +1,5 @@
 #include "formats/onnx/tensors.h"
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
@@ -69,17 +68,6 @@ Tensor read_varints(const Message& tensor, Field data, DType dtype, const Shape&
   return constant(array);
 }
 
-std::vector<Dimension> read_dimensions(const Message& shape) {
-  std::vector<Dimension> dimensions;
-  for (const Message& axis : shape.messages(field::shape::dim)) {
-    dimensions.push_back({.name = std::string(axis.text(field::dimension::param))});
-    // Some exporters write -1 for an extent that is open.
-    const int64_t extent = axis.integer(field::dimension::value);
-    if (axis.has(field::dimension::value) && extent >= 0) dimensions.back().extent = extent;
-  }
-  return dimensions;
-}
-
 }  // namespace
 
 Tensor read_tensor(const Message& tensor, Source& source) {
@@ -97,29 +85,6 @@ Tensor read_tensor(const Message& tensor, Source& source) {
     case DType::u64: return read_varints(tensor, uint64_data, dtype, shape);
     default: return read_varints(tensor, int32_data, dtype, shape);
   }
-}
-
-ValueInfo read_declaration(const Message& value_info) {
-  static constexpr auto other_kinds = std::to_array<std::pair<Field, std::string_view>>(
-      {{field::type::sequence, "sequences"},
-       {field::type::map, "maps"},
-       {field::type::optional, "optional values"},
-       {field::type::sparse_tensor, "sparse tensors"},
-       {field::type::opaque, "opaque values"}});
-  const Message type = value_info.message(field::value_info::type);
-  for (const auto& [kind, name] : other_kinds) {
-    if (type.has(kind)) fail(ErrorCode::unsupported, "{} are not supported", name);
-  }
-
-  const Message tensor = type.message(field::type::tensor);
-  const int64_t code = tensor.integer(field::tensor_type::elem_type);
-  ValueInfo info{.name = std::string(value_info.text(field::value_info::name)),
-                 .declares_dtype = code != 0};
-  if (info.declares_dtype) info.dtype = dtype_from_code(code);
-  if (tensor.has(field::tensor_type::shape)) {
-    info.shape = read_dimensions(tensor.message(field::tensor_type::shape));
-  }
-  return info;
 }
 
 }  // namespace tercel::onnx

@@ -66,7 +66,8 @@ Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor cumulative_sum(const Tensor& x, int64_t axis) {
   require(x.dtype() != DType::boolean, "cumulative_sum takes numbers, not bool");
-  return make_node(kind::CumulativeSum{resolve_axis(axis, x.rank())}, {x}, x.dtype(), x.shape());
+  return make_node(kind::Cumulative{resolve_axis(axis, x.rank()), Merge::add}, {x}, x.dtype(),
+                   x.shape());
 }
 
 Tensor softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, false); }

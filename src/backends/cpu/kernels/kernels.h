@@ -8,7 +8,7 @@
 
 namespace tercel::cpu {
 
-/// Any group at all, slowly.
+/// Any group at all, slowly, unless it is a node that brings a kernel of its own.
 void lower_on_reference(PlanBuilder& builder, const Group& group);
 
 void lower_elementwise(PlanBuilder& builder, const Group& group);

@@ -15,7 +15,9 @@ void lower_on_reference(PlanBuilder& builder, const Group& group) {
     }
     const Place result = step.write(builder.result(x, axis_range(0, x.rank())));
     const Tensor node = with_inputs(x, std::move(stand_ins));
-    step.emit("reference", flop_count(x), [=](const Frame& frame) {
+    const auto* custom = as<kind::Custom>(node);
+    const int threads = builder.threads();
+    step.emit(custom != nullptr ? "custom" : "reference", flop_count(x), [=](const Frame& frame) {
       const auto array_at = [&](const Place& place, const Tensor& like) {
         return Array::borrow(like.dtype(), like.shape(), frame.at<void>(place));
       };
@@ -24,7 +26,11 @@ void lower_on_reference(PlanBuilder& builder, const Group& group) {
       for (size_t i = 0; i < places.size(); ++i) {
         operands.push_back(array_at(places[i], input_of(node, i)));
       }
-      reference::compute(node, operands, array_at(result, node));
+      if (custom != nullptr) {
+        custom->kernel->compute(operands, array_at(result, node), threads);
+      } else {
+        reference::compute(node, operands, array_at(result, node));
+      }
     });
   }
 }

@@ -2,6 +2,7 @@
 
 // Each file of operators ends in its rows of the table.
 
+#include <string_view>
 #include <vector>
 
 #include "program/operator.h"
@@ -10,20 +11,35 @@ namespace tercel::onnx {
 
 using Family = std::vector<Operator>;
 
+struct TitledFamily {
+  std::string_view title;
+  Family rows;
+};
+
+// The domains.
+std::vector<TitledFamily> standard_families();
+std::vector<TitledFamily> ml_families();
+std::vector<TitledFamily> microsoft_families();
+
 Family activation_operators();
 Family arithmetic_operators();
 Family attention_operators();
+
+Family control_operators();
 Family indexing_operators();
 Family normalization_operators();
 Family product_operators();
-Family qlinear_operators();
+
 Family quantization_operators();
 Family rearrangement_operators();
 Family recurrent_operators();
 Family reduction_operators();
 Family resize_operators();
+
+Family sequence_operators();
 Family shape_operators();
 Family source_operators();
+Family text_operators();
 Family window_operators();
 
 /// The operator that applies `function` to its one operand.

@@ -10,7 +10,7 @@
 namespace tercel::onnx {
 namespace {
 
-Tensor identity(const Call& call) { return call.input(0); }
+LazyValues identity(const Call& call) { return {call.value(0)}; }
 
 /// A position that may count from the end, kept between `least` and `most`.
 int64_t clamp_position(int64_t position, int64_t extent, int64_t least, int64_t most) {

@@ -1,50 +1,54 @@
 #include "formats/onnx/operators/table.h"
 
+#include <array>
 #include <map>
 
 #include "formats/onnx/operators/families.h"
+#include "tercel/model.h"
 
-namespace tercel::onnx {
+namespace tercel {
 namespace {
 
-using Table = std::map<std::string_view, Operator>;
+struct Domain {
+  std::string_view name;
+  std::vector<onnx::TitledFamily> (*families)();
+};
 
-Table table_of(std::initializer_list<Family (*)()> families) {
-  Table rows;
-  for (const auto family : families) {
-    for (const Operator& row : family()) rows.emplace(row.name, row);
+constexpr auto domains = std::to_array<Domain>({
+    {"", onnx::standard_families},
+    {"ai.onnx.ml", onnx::ml_families},
+    {"com.microsoft", onnx::microsoft_families},
+});
+
+template <class Visit>
+void for_each_operator(const Visit& visit) {
+  for (const Domain& domain : domains) {
+    for (const auto& [title, rows] : domain.families()) {
+      for (const Operator& row : rows) visit(domain.name, title, row);
+    }
   }
-  return rows;
-}
-
-const Table& standard_operators() {
-  static const Table table =
-      table_of({activation_operators, arithmetic_operators, attention_operators, indexing_operators,
-                normalization_operators, product_operators, quantization_operators,
-                rearrangement_operators, recurrent_operators, reduction_operators, resize_operators,
-                shape_operators, source_operators, window_operators});
-  return table;
-}
-
-const Table& microsoft_operators() {
-  static const Table table = table_of({qlinear_operators});
-  return table;
 }
 
 }  // namespace
 
-const Operator* find_operator(std::string_view domain, std::string_view name) {
-  const bool is_standard = domain.empty() || domain == "ai.onnx";
-  if (!is_standard && domain != "com.microsoft") return nullptr;
-  const Table& table = is_standard ? standard_operators() : microsoft_operators();
-  const auto found = table.find(name);
+const Operator* onnx::find_operator(std::string_view domain, std::string_view name) {
+  static const auto table = [] {
+    std::map<std::pair<std::string_view, std::string_view>, Operator> rows;
+    for_each_operator([&](std::string_view home, std::string_view, const Operator& row) {
+      rows.try_emplace({home, row.name}, row);
+    });
+    return rows;
+  }();
+  const auto found = table.find({domain, name});
   return found != table.end() ? &found->second : nullptr;
 }
 
-std::vector<std::string_view> operator_names() {
-  std::vector<std::string_view> names;
-  for (const auto& [name, row] : standard_operators()) names.push_back(name);
-  return names;
+std::vector<OperatorInfo> onnx_operators() {
+  std::vector<OperatorInfo> all;
+  for_each_operator([&](std::string_view domain, std::string_view family, const Operator& row) {
+    all.push_back({std::string(domain), std::string(family), std::string(row.name)});
+  });
+  return all;
 }
 
-}  // namespace tercel::onnx
+}  // namespace tercel

@@ -3,7 +3,7 @@
 
 #include "core/shapes.h"
 #include "formats/onnx/operators/arguments.h"
-#include "formats/onnx/operators/families.h"
+#include "formats/onnx/operators/microsoft/families.h"
 #include "formats/onnx/operators/windows.h"
 #include "ops/axes.h"
 #include "ops/quantization.h"
