@@ -228,11 +228,14 @@ struct Normalize {
   auto fields() const { return std::tie(axis_count, centered, epsilon); }
 };
 
-/// (query, key, value) or (query, key, value, mask)
+/// (query, key, value), then optionally a mask, and after that booleans. Where those are false, the
+/// mask stands in for the score and is not added to it.
 struct Attention {
   static constexpr std::string_view name = "attention";
   double scale;
-  auto fields() const { return std::tie(scale); }
+  /// Weights that would be NaN are 0, as PyTorch has it for a query with no key left.
+  bool zeroes_nan = false;
+  auto fields() const { return std::tie(scale, zeroes_nan); }
 };
 
 /// (projected, weights, hidden, cell). Gives each step's hidden state and then the last cell
@@ -258,14 +261,16 @@ struct QuantizedConv : Conv {
   static constexpr std::string_view name = "quantized_conv";
 };
 
-/// (f32 a [..., m, k], uint8 codes [n, blocks, block * bits / 8], f32 scales [n, blocks], f32 zero
+/// (a [..., m, k], uint8 codes [n, blocks, block * bits / 8], f32 scales [n, blocks], f32 zero
 /// points [n, blocks]). `a` times the [k, n] matrix of (code - zero point) * scale, where a byte
 /// holds its first code in its lowest bits, and the last block may reach past k.
 struct BlockMatMul {
   static constexpr std::string_view name = "block_matmul";
   int bits;
   int64_t block;
-  auto fields() const { return std::tie(bits, block); }
+  /// Each block of a row of `a` is first rounded to 127ths of its largest magnitude.
+  bool rounds_inputs = false;
+  auto fields() const { return std::tie(bits, block, rounds_inputs); }
 };
 
 /// (whatever its kernel takes)

@@ -69,7 +69,9 @@ inline bool is_elementwise(const Tensor& x) {
       x);
 }
 
-inline bool is_matmul(const Tensor& x) { return is<kind::MatMul, kind::QuantizedMatMul>(x); }
+inline bool is_matmul(const Tensor& x) {
+  return is<kind::MatMul, kind::QuantizedMatMul, kind::BlockMatMul>(x);
+}
 
 /// The attributes of a convolution, quantized or not.
 inline const kind::Conv* as_conv(const Tensor& x) {

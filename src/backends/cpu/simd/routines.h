@@ -217,6 +217,10 @@ struct SoftmaxRows {
   float* totals = nullptr;
 };
 
+// Defined in blocks.h.
+struct BlockPanel;
+struct BlockRoutines;
+
 struct Routines {
   std::string_view name;
   bool has_byte_dot = false;
@@ -239,6 +243,11 @@ struct Routines {
   WordFormat bytes;
   WordFormat bf16;
   uint32_t (*sum_bytes)(const uint8_t* bytes, int64_t count);
+
+  // block_products.cpp
+  const BlockRoutines& (*block_routines)(int bits, bool rounds_inputs);
+  /// Gives a plain panel of floats, `width` across.
+  void (*decode_blocks)(const BlockPanel& panel, int64_t width, float* weights);
 
   // conversions.cpp. The loops are null where there is no vectorised one.
   ElementLoop (*cast_loop)(DType from, DType to);
@@ -267,6 +276,8 @@ struct Routines {
   void (*reduce_columns)(ReduceFunction function, const ColumnReduction& reduction);
   void (*softmax)(const SoftmaxRows& rows);
   void (*scale_row)(const float* row, float factor, float* out, int64_t length);
+  /// Zeroes the elements that are not kept.
+  void (*mask_row)(float* row, const uint8_t* kept, int64_t length);
   void (*log_softmax)(const float* row, float* out, int64_t length);
   void (*normalize)(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
                     const Finish& finish);
@@ -294,6 +305,7 @@ std::span<const Routines> supported_routines();
 // Each fills in its file's part of the table, for one of Highway's targets.
 void provide_products(int64_t target, Routines& routines);
 void provide_word_products(int64_t target, Routines& routines);
+void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);
 void provide_elementwise(int64_t target, Routines& routines);
