@@ -8,38 +8,22 @@
 namespace tercel {
 namespace {
 
-/// Walks back from the outputs, so the first use that it meets of a value is the last.
-void find_lifetimes(Region& region, size_t slot_count) {
-  std::vector<bool> needed(slot_count);
-  for (const Slot slot : region.outputs) needed[slot] = true;
-  const auto is_needed = [&](Slot slot) { return slot != left_out && needed[slot]; };
+// What a step reads: its inputs, and then its captures.
+size_t read_count(const Step& step) { return step.inputs.size() + step.captures.size(); }
 
-  for (Step& step : std::views::reverse(region.steps)) {
-    step.live = std::ranges::any_of(step.outputs, is_needed);
-    if (!step.live) continue;
-    for (const std::vector<Slot>* slots : {&step.outputs, &step.inputs}) {
-      for (const Slot slot : *slots) {
-        if (slot == left_out || needed[slot]) continue;
-        needed[slot] = true;
-        step.last_uses.push_back(slot);
-      }
-    }
-  }
+Slot slot_read(const Step& step, size_t i) {
+  return i < step.inputs.size() ? step.inputs[i] : step.captures[i - step.inputs.size()];
 }
 
 }  // namespace
 
-Slot ProgramBuilder::slot_named(std::string_view name) {
-  const auto [entry, is_new] = slots_by_name_.try_emplace(name);
-  if (is_new) {
-    entry->second = unnamed_slot();
-    definitions_.back().name = name;
-  }
-  return entry->second;
+ProgramBuilder::ProgramBuilder(std::string format) {
+  program_.format = std::move(format);
+  begin_region();
 }
 
-Slot ProgramBuilder::unnamed_slot() {
-  definitions_.emplace_back();
+Slot ProgramBuilder::new_slot(std::string_view name) {
+  definitions_.push_back({name});
   program_.constants.emplace_back();
   return static_cast<Slot>(definitions_.size()) - 1;
 }
@@ -51,6 +35,11 @@ void ProgramBuilder::define(Slot slot, Origin origin) {
     fail(ErrorCode::invalid_model, "the value {:?} is defined twice", definition.name);
   }
   definition.origin = origin;
+  definition.depth = open_regions_.size();
+}
+
+bool ProgramBuilder::is_defined_here(Slot slot) const {
+  return slot != left_out && definitions_[slot].depth == open_regions_.size();
 }
 
 void ProgramBuilder::add_constant(Slot slot, Tensor value) {
@@ -59,46 +48,70 @@ void ProgramBuilder::add_constant(Slot slot, Tensor value) {
 }
 
 void ProgramBuilder::add_input(Slot slot, ValueInfo info) {
+  const bool has_default = !is_absent(program_.constants[slot]);
+  const bool is_inner = open_regions_.size() > 1;
+  if (has_default && is_inner) return;  // nothing could replace the constant
+  if (!is_inner && !info.declares_dtype)
+    fail(ErrorCode::invalid_model, "input {:?} has no type", info.name);
   define(slot, Origin::input);
-  const bool optional = static_cast<bool>(program_.constants[slot]);
-  (optional ? optional_inputs_ : program_.body.inputs).push_back(slot);
-  (optional ? program_.optional_inputs : program_.inputs).push_back(std::move(info));
+  Region& region = open_regions_.back();
+  (has_default ? optional_inputs_ : region.inputs).push_back(slot);
+  (has_default ? program_.optional_inputs : region.declared_inputs).push_back(std::move(info));
 }
 
 void ProgramBuilder::add_step(Step step) {
+  std::vector<Step>& steps = open_regions_.back().steps;
   for (const Slot slot : step.outputs) {
     if (slot == left_out) continue;
     define(slot, Origin::step);
-    definitions_[slot].step = static_cast<int>(program_.body.steps.size());
+    definitions_[slot].step = static_cast<int>(steps.size());
   }
-  program_.body.steps.push_back(std::move(step));
+  for (const auto& [name, attribute] : step.attributes) {
+    const auto* body = std::get_if<Body>(&attribute);
+    if (body != nullptr) std::ranges::copy((*body)->captures, std::back_inserter(step.captures));
+  }
+  steps.push_back(std::move(step));
 }
 
 void ProgramBuilder::add_output(Slot slot, ValueInfo info) {
-  program_.body.outputs.push_back(slot);
-  program_.outputs.push_back(std::move(info));
+  open_regions_.back().outputs.push_back(slot);
+  open_regions_.back().declared_outputs.push_back(std::move(info));
 }
 
+void ProgramBuilder::begin_region() { open_regions_.emplace_back(); }
+
+Body ProgramBuilder::end_region() { return std::make_shared<const Region>(take_region()); }
+
 Program ProgramBuilder::finish() && {
-  Region& body = program_.body;
-  if (body.outputs.empty()) fail(ErrorCode::invalid_model, "it has no outputs");
+  if (open_regions_.back().outputs.empty()) fail(ErrorCode::invalid_model, "it has no outputs");
   expect_all_defined();
-  body.inputs.insert(body.inputs.end(), optional_inputs_.begin(), optional_inputs_.end());
-  body.steps = take_steps_in_order();
-  find_lifetimes(body, definitions_.size());
+  std::ranges::copy(optional_inputs_, std::back_inserter(open_regions_.back().inputs));
+  program_.body = take_region();
+  program_.inputs = std::move(program_.body.declared_inputs);
+  program_.outputs = std::move(program_.body.declared_outputs);
   return std::move(program_);
 }
 
+Region ProgramBuilder::take_region() {
+  Region region = std::move(open_regions_.back());
+  put_in_order(region.steps);
+  find_lifetimes(region);
+  open_regions_.pop_back();
+  return region;
+}
+
 void ProgramBuilder::expect_all_defined() const {
-  for (const Step& step : program_.body.steps) {
-    for (const Slot slot : step.inputs) {
+  const Region& body = open_regions_.front();
+  for (const Step& step : body.steps) {
+    for (size_t i = 0; i < read_count(step); ++i) {
+      const Slot slot = slot_read(step, i);
       if (slot != left_out && definitions_[slot].origin == Origin::none) {
         fail(ErrorCode::invalid_model, "node {:?} ({}) reads {:?}, which nothing defines",
              step.name, step.operation, definitions_[slot].name);
       }
     }
   }
-  for (const Slot slot : program_.body.outputs) {
+  for (const Slot slot : body.outputs) {
     if (definitions_[slot].origin == Origin::none) {
       fail(ErrorCode::invalid_model, "nothing defines the output {:?}", definitions_[slot].name);
     }
@@ -106,13 +119,12 @@ void ProgramBuilder::expect_all_defined() const {
 }
 
 // A depth-first search, which leaves steps that are in order as they are.
-std::vector<Step> ProgramBuilder::take_steps_in_order() {
+void ProgramBuilder::put_in_order(std::vector<Step>& steps) const {
   enum class Progress : uint8_t { unseen, on_path, placed };
   struct Visit {
     int step;
-    size_t next_input;
+    size_t next_read;
   };
-  std::vector<Step>& steps = program_.body.steps;
   std::vector<Progress> progress(steps.size());
   std::vector<Visit> path;
   const auto enter = [&](int step) {
@@ -130,8 +142,9 @@ std::vector<Step> ProgramBuilder::take_steps_in_order() {
   for (int root = 0; root < std::ssize(steps); ++root) {
     for (enter(root); !path.empty();) {
       Step& step = steps[path.back().step];
-      if (const size_t input = path.back().next_input++; input < step.inputs.size()) {
-        if (step.inputs[input] != left_out) enter(definitions_[step.inputs[input]].step);
+      if (const size_t read = path.back().next_read++; read < read_count(step)) {
+        const Slot slot = slot_read(step, read);
+        if (is_defined_here(slot)) enter(definitions_[slot].step);
       } else {
         progress[path.back().step] = Progress::placed;
         ordered.push_back(std::move(step));
@@ -139,7 +152,30 @@ std::vector<Step> ProgramBuilder::take_steps_in_order() {
       }
     }
   }
-  return ordered;
+  steps = std::move(ordered);
+}
+
+// Walks back from the outputs, so the first use that it meets of a value is the last.
+void ProgramBuilder::find_lifetimes(Region& region) {
+  const int number = ++regions_taken_;
+  const auto is_needed = [&](Slot slot) {
+    return slot != left_out && definitions_[slot].needed_in == number;
+  };
+  const auto need = [&](Slot slot, std::vector<Slot>& last_uses) {
+    if (slot == left_out || is_needed(slot) || definitions_[slot].origin == Origin::constant)
+      return;
+    definitions_[slot].needed_in = number;
+    (is_defined_here(slot) ? last_uses : region.captures).push_back(slot);
+  };
+
+  for (const Slot slot : region.outputs) need(slot, region.leftovers);
+  for (Step& step : std::views::reverse(region.steps)) {
+    step.live = std::ranges::any_of(step.outputs, is_needed);
+    if (!step.live) continue;
+    for (const Slot slot : step.outputs) need(slot, step.last_uses);
+    for (size_t i = 0; i < read_count(step); ++i) need(slot_read(step, i), step.last_uses);
+  }
+  for (const Slot slot : region.inputs) need(slot, region.leftovers);
 }
 
 }  // namespace tercel

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "program/program.h"
@@ -12,18 +11,21 @@ namespace tercel {
 /// Collects what an importer finds, and makes a checked `Program` of it. Throws `invalid_model`.
 class ProgramBuilder {
  public:
-  explicit ProgramBuilder(std::string format) { program_.format = std::move(format); }
+  explicit ProgramBuilder(std::string format);
 
-  /// The value of this name, which may be defined later. The name must outlive the builder.
-  Slot slot_named(std::string_view name);
-  Slot unnamed_slot();
+  /// A value that is still to be defined. The name is for messages, and must outlive the builder.
+  Slot new_slot(std::string_view name = {});
 
   void add_constant(Slot slot, Tensor value);
-  /// The input is optional if a constant was added to its slot before.
+  /// An input of the program is optional if a constant was added to its slot before.
   void add_input(Slot slot, ValueInfo info);
   /// Steps may come in any order.
   void add_step(Step step);
   void add_output(Slot slot, ValueInfo info);
+
+  /// What is added between these two makes a branch or a body, which can read the values around it.
+  void begin_region();
+  Body end_region();
 
   Program finish() &&;
 
@@ -33,17 +35,24 @@ class ProgramBuilder {
   struct Definition {
     std::string_view name;
     Origin origin = Origin::none;
+    size_t depth = 0;  ///< Of its region.
     int step = -1;
+    /// The latest region whose later steps or outputs were found to need it.
+    int needed_in = 0;
   };
 
   void define(Slot slot, Origin origin);
+  bool is_defined_here(Slot slot) const;
+  Region take_region();
+  void put_in_order(std::vector<Step>& steps) const;
+  void find_lifetimes(Region& region);
   void expect_all_defined() const;
-  std::vector<Step> take_steps_in_order();
 
   Program program_;
   std::vector<Slot> optional_inputs_;
   std::vector<Definition> definitions_;
-  std::unordered_map<std::string_view, Slot> slots_by_name_;
+  std::vector<Region> open_regions_;  // the program's body first
+  int regions_taken_ = 0;
 };
 
 }  // namespace tercel

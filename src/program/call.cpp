@@ -1,9 +1,9 @@
 #include "program/call.h"
 
 #include <array>
-#include <atomic>
 
 #include "core/fail.h"
+#include "graph/node.h"
 #include "program/interpreter.h"
 
 namespace tercel {
@@ -11,6 +11,13 @@ namespace {
 
 bool is_filled(const std::vector<Slot>& slots, int index) {
   return index >= 0 && index < std::ssize(slots) && slots[index] != left_out;
+}
+
+void expect_input_count(const Region& region, const LazyValues& inputs) {
+  if (inputs.size() != region.inputs.size()) {
+    fail(ErrorCode::invalid_model, "its graph should take {} inputs, not {}", inputs.size(),
+         region.inputs.size());
+  }
 }
 
 }  // namespace
@@ -23,7 +30,7 @@ bool Call::wants_output(int index) const { return is_filled(step_.outputs, index
 
 const LazyValue& Call::value(int index) const {
   if (!has_input(index)) fail(ErrorCode::invalid_model, "its input {} is missing", index);
-  return interpreter_.values_[step_.inputs[index]];
+  return interpreter_.operand(step_.inputs[index]);
 }
 
 Tensor Call::optional_input(int index) const { return has_input(index) ? input(index) : Tensor(); }
@@ -38,20 +45,24 @@ std::vector<Tensor> Call::inputs() const {
 Array Call::read(const Tensor& x) const { return interpreter_.read(x); }
 
 Array Call::compute(const Tensor& x) const {
-  if (!is_constant(x)) run_each_time();
+  if (x && !is_constant(x)) run_each_time();
   return read(x);
 }
 
 Tensor Call::result(Array array) const { return interpreter_.result(std::move(array)); }
-void Call::run_each_time() const { interpreter_.compute_({}); }
+void Call::run_each_time() const { interpreter_.run_each_time(); }
+uint64_t Call::draw() const { return interpreter_.draw(); }
+int Call::threads() const { return interpreter_.threads(); }
 
-uint64_t Call::draw() const {
-  static std::atomic<uint64_t> draws = 0;
-  run_each_time();
-  return draws++;
+LazyValues Call::run(const Region& region, LazyValues inputs) const {
+  expect_input_count(region, inputs);
+  return interpreter_.run(region, std::move(inputs));
 }
 
-int Call::threads() const { return 1; }
+LazyValues Call::run_round(const Region& region, LazyValues inputs) const {
+  expect_input_count(region, inputs);
+  return interpreter_.run_round(region, std::move(inputs));
+}
 
 const void* Call::kept(const std::function<std::shared_ptr<const void>()>& make) const {
   const std::scoped_lock lock(step_.kept->mutex);

@@ -48,16 +48,16 @@ ModelSummary summarize(const Program& program) {
     summary.weight_count += weight.size();
     summary.weight_bytes += byte_size(weight);
   };
-  for (const Tensor& constant : program.constants) {
-    if (constant) count_weight(constant);
+  for (const LazyValue& constant : program.constants) {
+    if (!is_absent(constant)) count_weight(tensor_in(constant));
   }
-  for (const Step& step : program.body.steps) {
+  for_each_step(program.body, [&](const Step& step) {
     ++summary.operators[step.operation];
     for (const auto& [name, attribute] : step.attributes) {
       const auto* tensor = std::get_if<Tensor>(&attribute);
       if (tensor != nullptr && is<kind::Constant>(*tensor)) count_weight(*tensor);
     }
-  }
+  });
   return summary;
 }
 
@@ -76,11 +76,12 @@ std::string to_dot(const Program& program) {
   for (const Step& step : program.body.steps) {
     std::string weights;
     for (const Slot slot : step.inputs) {
-      if (slot == left_out || !program.constants[slot]) continue;
+      if (slot == left_out || is_absent(program.constants[slot])) continue;
       weights += (weights.empty() ? "" : ", ") + type_label(program.constants[slot]);
     }
     const int box = dot.box(Role::operation, {step.operation, step.name, weights});
     for (const Slot slot : step.inputs) connect(slot, box);
+    for (const Slot slot : step.captures) connect(slot, box);
     for (const Slot slot : step.outputs) {
       if (slot != left_out) box_of[slot] = box;
     }

@@ -39,7 +39,7 @@ Program program_from_graph(const NamedTensors& inputs, const NamedTensors& outpu
   const Graph graph(without_names(inputs, "input"), without_names(outputs, "output"));
   ProgramBuilder builder("made by hand");
   for (const Tensor& x : graph.nodes()) {
-    const Slot slot = builder.unnamed_slot();  // the same number as the node's index
+    const Slot slot = builder.new_slot();  // the same number as the node's index
     if (is<kind::Constant>(x)) {
       builder.add_constant(slot, x);
     } else if (!is<kind::Input>(x)) {

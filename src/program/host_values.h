@@ -17,14 +17,11 @@ class HostValues {
   /// None if `x` is more than that, and so is work for a device.
   std::optional<Array> find(const Tensor& x);
 
-  /// The inputs whose elements were used.
-  const std::vector<Tensor>& inputs_read() const { return inputs_read_; }
-
  private:
   Array compute(const Tensor& x);
 
   std::unordered_map<Fingerprint, Array> known_;
-  std::vector<Tensor> inputs_read_;
+
   std::vector<Array> operands_;
 };
 

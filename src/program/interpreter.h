@@ -1,57 +1,55 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <unordered_map>
-#include <vector>
-
-#include "program/host_values.h"
 #include "program/program.h"
 #include "tercel/error.h"
 
 namespace tercel {
 
-/// Runs a program once, over lazy tensors, which records its graph.
-///
-/// An operator may need the elements of a tensor. Where the host cannot work them out, the trace is
-/// cut: all that is pending goes to `compute`, and the rest of the graph builds on the results.
+/// Calls the operators of steps on the values in a program's slots. What becomes of the lazy
+/// tensors that they build, and of what they ask through their `Call`, is up to a subclass.
 class Interpreter {
  public:
-  using Compute = std::function<std::vector<Array>(std::span<const Tensor>)>;
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+  virtual ~Interpreter() = default;
 
-  Interpreter(const Program& program, Compute compute)
-      : program_(program),
-        compute_(std::move(compute)),
-        values_(program.constants.begin(), program.constants.end()) {}
+  /// The region's outputs. An input that has a default may be absent, or left off the end.
+  LazyValues run(const Region& region, LazyValues inputs);
 
-  /// The program's outputs. `inputs` follows its body's; an optional one may be left out.
-  std::vector<Tensor> run(std::span<const Tensor> inputs);
+ protected:
+  explicit Interpreter(const Program& program)
+      : program_(program), values_(program.constants.size()) {}
 
-  /// The inputs whose elements, and not only shapes, the trace holds for.
-  const std::vector<Tensor>& steering_inputs() const { return host_values_.inputs_read(); }
+  const Program& program() const { return program_; }
+  /// By slot. Those of constants stay absent.
+  LazyValues& values() { return values_; }
+
+  /// Fills the step's outputs, and names it in any error.
+  void apply(const Step& step);
+  void release(std::span<const Slot> slots);
+
+  virtual const LazyValue& value(Slot slot);
+  virtual void store(Slot slot, LazyValue value) { values_[slot] = std::move(value); }
+  virtual void run_steps(const Region& region) = 0;
 
  private:
   friend class Call;
 
-  void run_step(const Step& step);
+  // As in `Call`.
+  virtual const LazyValue& operand(Slot slot) { return value(slot); }
+  virtual Array read(const Tensor& x) = 0;
+  virtual Tensor result(Array array) = 0;
+  virtual void run_each_time() = 0;
+  virtual uint64_t draw() = 0;
+  virtual int threads() const = 0;
+  virtual LazyValues run_round(const Region& region, LazyValues inputs) = 0;
+
   template <class Results>
   void store_results(const Step& step, Results results);
-  [[noreturn]] void fail_in(const Step& step, const Error& error) const;
-
-  Array read(const Tensor& x);
-  Tensor result(Array array);
-  Array cut(const Tensor& x);
-  Tensor rebased(const Tensor& x);
-  void rebase_pending();
+  [[noreturn]] void fail_in(const Step& step, const Error& error);
 
   const Program& program_;
-  Compute compute_;
-  LazyValues values_;  // by slot
-  HostValues host_values_;
-  /// The slots that were filled since the last cut.
-  std::vector<Slot> pending_;
-  /// What stands for a tensor from before a cut, until the step that made the cut ends.
-  std::unordered_map<Fingerprint, Tensor> replacements_;
+  LazyValues values_;
 };
 
 }  // namespace tercel

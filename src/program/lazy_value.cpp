@@ -45,11 +45,18 @@ LazyValue with_tensors(const LazyValue& value, const std::function<Tensor(const 
 
 std::string type_label(const LazyValue& value) {
   if (const auto* tensor = std::get_if<Tensor>(&value)) return type_label(*tensor);
-  if (const auto* sequence = std::get_if<Sequence>(&value)) {
-    return fmt::format("a sequence of {} tensor{}", sequence->size(),
-                       sequence->size() == 1 ? "" : "s");
+  if (const auto* map = std::get_if<LazyMap>(&value)) {
+    return fmt::format("a map from {} to {}", type_label(map->keys), type_label(map->values));
   }
-  return is_absent(value) ? "nothing" : "a map";
+  if (is_absent(value)) return "nothing";
+  const std::span<const Tensor> items = sequence_in(value).items();
+  if (items.empty()) return "an empty sequence";
+  const auto odd =
+      std::ranges::find_if(items, [&](const Tensor& x) { return x.dtype() != items[0].dtype(); });
+  if (odd != items.end())
+    return fmt::format("a sequence of both {} and {}", items[0].dtype(), odd->dtype());
+  return fmt::format("a sequence of {} {} tensor{}", items.size(), items[0].dtype(),
+                     items.size() == 1 ? "" : "s");
 }
 
 const Tensor& tensor_in(const LazyValue& value) { return expect<Tensor>(value, "a tensor"); }

@@ -2,6 +2,7 @@
 
 // A parsed model, whatever its format was.
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -29,7 +30,9 @@ struct Step {
   std::vector<Slot> outputs;
   std::vector<std::pair<std::string, Attribute>> attributes;
 
-  /// Whether an output of the program depends on it.
+  /// The values around it that the regions among its attributes read.
+  std::vector<Slot> captures;
+  /// Whether an output of its region depends on it.
   bool live = false;
   /// The values that nothing needs once it has run.
   std::vector<Slot> last_uses;
@@ -47,7 +50,18 @@ struct Region {
   std::vector<Slot> inputs;
   std::vector<Step> steps;
   std::vector<Slot> outputs;
+
+  // Of a region inside a step:
+  std::vector<ValueInfo> declared_inputs;
+  std::vector<ValueInfo> declared_outputs;
+  /// The values from outside that it reads, but for constants.
+  std::vector<Slot> captures;
+  /// Its own values that are left when it has run.
+  std::vector<Slot> leftovers;
 };
+
+/// Calls `visit` on each step of the region, and of those inside it.
+void for_each_step(const Region& region, const std::function<void(const Step&)>& visit);
 
 struct Program {
   std::string format;
@@ -58,8 +72,8 @@ struct Program {
 
   /// Takes `inputs` and then `optional_inputs`.
   Region body;
-  /// One entry for each slot: its weight, its default as an optional input, or no tensor.
-  std::vector<Tensor> constants;
+  /// One entry for each slot: its weight, its default as an optional input, or nothing.
+  LazyValues constants;
 
   /// The declaration of `body.inputs[position]`.
   const ValueInfo& input(size_t position) const {

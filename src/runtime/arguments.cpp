@@ -13,13 +13,52 @@ std::string list_inputs(const Program& program) {
   return program.inputs.empty() ? "no inputs" : list_label(program.inputs);
 }
 
-void check_none_missing(const Program& program, std::span<const Array> inputs,
-                        std::span<const Feedback> feedback) {
-  for (size_t i = 0; i < program.inputs.size(); ++i) {
-    if ((i < inputs.size() && inputs[i].has_value()) || feeds_input(feedback, i)) continue;
-    fail(ErrorCode::bad_input, "input {:?} is missing; the model takes {}", program.inputs[i].name,
+bool is_given(const Array& array) { return array.has_value(); }
+bool is_given(const Value& value) { return value.index() != 0; }
+bool is_given(const LazyValue& value) { return !is_absent(value); }
+
+template <class Inputs>
+void check_count(const Program& program, const Inputs& inputs, std::span<const Feedback> feedback) {
+  if (inputs.size() > program.body.inputs.size()) {
+    fail(ErrorCode::bad_input, "{} inputs were given, but the model takes {}", inputs.size(),
          list_inputs(program));
   }
+  for (size_t i = 0; i < program.inputs.size(); ++i) {
+    const ValueInfo& info = program.inputs[i];
+    if ((i < inputs.size() && is_given(inputs[i])) || info.may_be_absent ||
+        feeds_input(feedback, i))
+      continue;
+    fail(ErrorCode::bad_input, "input {:?} is missing; the model takes {}", info.name,
+         list_inputs(program));
+  }
+}
+
+void check_tensor(const ValueInfo& info, DType dtype, const Shape& shape) {
+  if (info.kind != ValueKind::tensor) {
+    fail(ErrorCode::bad_input, "input {:?} is a tensor, but the model takes a {}", info.name,
+         type_label(info));
+  }
+  require(dtype == info.dtype, "input {:?} has type {}, but the model takes {}", info.name, dtype,
+          info.dtype);
+  if (!fits(shape, info)) {
+    fail(ErrorCode::bad_input, "input {:?} has shape {}, but the model takes {}", info.name, shape,
+         shape_label(info));
+  }
+}
+
+template <class T>
+std::vector<T> arranged(const Model::State& model,
+                        const std::vector<std::pair<std::string, T>>& inputs,
+                        std::span<const Feedback> feedback) {
+  std::vector<T> by_position(model.program.inputs.size());
+  for (const auto& [name, value] : inputs) {
+    const size_t position = input_position(model, name);
+    if (position >= by_position.size()) by_position.resize(position + 1);
+    require(!is_given(by_position[position]), "input {:?} is given twice", name);
+    by_position[position] = value;
+  }
+  check_count(model.program, by_position, feedback);
+  return by_position;
 }
 
 Shape shape_for_batch(const ValueInfo& info, std::optional<int64_t> batch) {
@@ -54,40 +93,54 @@ bool fits(const Shape& shape, const ValueInfo& info) {
          });
 }
 
+bool is_of_type(const LazyValue& value, const ValueInfo& info) {
+  const auto has_dtype = [&](const Tensor& x) { return x.dtype() == info.dtype; };
+  if (const auto* x = std::get_if<Tensor>(&value))
+    return info.kind == ValueKind::tensor && has_dtype(*x);
+  if (const auto* map = std::get_if<LazyMap>(&value)) {
+    const int rank = map->values.rank();
+    return ((info.kind == ValueKind::map && rank == 1) ||
+            (info.kind == ValueKind::sequence_of_maps && rank == 2)) &&
+           has_dtype(map->values) && map->keys.dtype() == info.key_dtype &&
+           map->keys.shape() == Shape{map->values.extent(-1)};
+  }
+  if (is_absent(value)) return info.may_be_absent;
+  return info.kind == ValueKind::sequence &&
+         std::ranges::all_of(sequence_in(value).items(), has_dtype);
+}
+
 std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs,
                                   std::span<const Feedback> feedback) {
-  std::vector<Array> arranged(model.program.inputs.size());
-  for (const auto& [name, array] : inputs) {
-    const size_t position = input_position(model, name);
-    if (position >= arranged.size()) arranged.resize(position + 1);
-    require(!arranged[position].has_value(), "input {:?} is given twice", name);
-    arranged[position] = array;
-  }
-  check_none_missing(model.program, arranged, feedback);
-  return arranged;
+  return arranged(model, inputs, feedback);
+}
+
+std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& inputs,
+                                  std::span<const Feedback> feedback) {
+  return arranged(model, inputs, feedback);
 }
 
 void check_inputs(const Program& program, std::span<const Array> inputs,
                   std::span<const Feedback> feedback) {
-  if (inputs.size() > program.body.inputs.size()) {
-    fail(ErrorCode::bad_input, "{} inputs were given, but the model takes {}", inputs.size(),
-         list_inputs(program));
-  }
-  check_none_missing(program, inputs, feedback);
+  check_count(program, inputs, feedback);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Array& array = inputs[i];
+    if (is_given(inputs[i])) check_tensor(program.input(i), inputs[i].dtype(), inputs[i].shape());
+  }
+}
+
+void check_inputs(const Program& program, const LazyValues& inputs) {
+  check_count(program, inputs, {});
+  for (size_t i = 0; i < inputs.size(); ++i) {
     const ValueInfo& info = program.input(i);
-    if (!array.has_value()) continue;
-    require(array.dtype() == info.dtype, "input {:?} has type {}, but the model takes {}",
-            info.name, array.dtype(), info.dtype);
-    if (!fits(array.shape(), info)) {
-      fail(ErrorCode::bad_input, "input {:?} has shape {}, but the model takes {}", info.name,
-           array.shape(), shape_label(info));
+    if (const auto* x = std::get_if<Tensor>(&inputs[i])) {
+      check_tensor(info, x->dtype(), x->shape());
+    } else if (is_given(inputs[i]) && !is_of_type(inputs[i], info)) {
+      fail(ErrorCode::bad_input, "input {:?} is {}, but the model takes {}", info.name,
+           type_label(inputs[i]), type_label(info));
     }
   }
 }
 
-std::string axis_conflict(const Program& program, std::span<const Tensor> inputs) {
+std::string axis_conflict(const Program& program, const LazyValues& inputs) {
   struct Use {
     int64_t extent;
     std::string_view input;
@@ -95,9 +148,10 @@ std::string axis_conflict(const Program& program, std::span<const Tensor> inputs
   std::map<std::string_view, Use> first_uses;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ValueInfo& info = program.input(i);
-    for (int axis = 0; info.shape && inputs[i] && axis < inputs[i].rank(); ++axis) {
+    const auto* x = std::get_if<Tensor>(&inputs[i]);
+    for (int axis = 0; info.shape && x != nullptr && axis < x->rank(); ++axis) {
       const std::string& name = (*info.shape)[axis].name;
-      const Use use{inputs[i].shape()[axis], info.name};
+      const Use use{x->shape()[axis], info.name};
       const Use& first = first_uses.try_emplace(name, use).first->second;
       if (name.empty() || first.extent == use.extent) continue;
       return fmt::format("the axis {:?} is {} in input {:?} but {} in input {:?}", name,

@@ -17,17 +17,25 @@ size_t input_position(const Model::State& model, const std::string& name);
 /// Whether the shape has the declared rank and fixed extents.
 bool fits(const Shape& shape, const ValueInfo& info);
 
+/// Whether the value is of the declared kind and element type.
+bool is_of_type(const LazyValue& value, const ValueInfo& info);
+
 /// As `Session::arrange`.
 std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& inputs,
+                                  std::span<const Feedback> feedback);
+
+std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& inputs,
                                   std::span<const Feedback> feedback);
 
 /// Checks inputs by position against their declared types, ranks and fixed extents.
 void check_inputs(const Program& program, std::span<const Array> inputs,
                   std::span<const Feedback> feedback = {});
 
+void check_inputs(const Program& program, const LazyValues& inputs);
+
 /// If the inputs give one named axis two extents, says so; else empty. That alone is no error,
 /// since many exporters use one name for axes that need not agree.
-std::string axis_conflict(const Program& program, std::span<const Tensor> inputs);
+std::string axis_conflict(const Program& program, const LazyValues& inputs);
 
 /// The inputs that `options.batch` and `options.shapes` describe. They have no elements.
 std::vector<Array> inputs_to_plan_for(const Model::State& model, const SessionOptions& options,

@@ -1,90 +1,24 @@
 #include "runtime/inspection.h"
 
-#include <algorithm>
-#include <map>
-
 #include "core/fail.h"
 #include "graph/dot.h"
+#include "runtime/run_report.h"
 
 namespace tercel {
 namespace {
 
-/// Joins the reports of plans that run in turn. It knows an array by its address, and holds each so
-/// that no address comes twice.
-class JoinedReport {
- public:
-  JoinedReport(std::span<const Array> inputs, std::vector<double>* seconds) : seconds_(seconds) {
-    for (int i = 0; i < std::ssize(inputs); ++i) origins_[inputs[i].data()] = {.input = i};
-  }
-
-  std::vector<Array> run(const Plan& plan, std::span<const Array> inputs,
-                         std::vector<Array> outputs) {
-    PlanReport piece = plan.report();
-    std::vector<double> seconds(piece.kernels.size());
-    plan.run(inputs, outputs, seconds);
-    if (seconds_ != nullptr) seconds_->insert(seconds_->end(), seconds.begin(), seconds.end());
-    append(std::move(piece), inputs, outputs);
-    return outputs;
-  }
-
-  PlanReport finish() && { return std::move(joined_); }
-
- private:
-  struct Origin {
-    int input = -1;
-    int kernel = -1;
-    Array held;
-  };
-
-  void append(PlanReport piece, std::span<const Array> inputs, std::span<const Array> outputs) {
-    // Only the last piece writes the model's outputs.
-    for (int k = first_kernel_; k < kernel_count(); ++k) joined_.kernels[k].writes_outputs.clear();
-    first_kernel_ = kernel_count();
-    for (KernelReport& kernel : piece.kernels) {
-      for (int& earlier : kernel.reads_kernels) earlier += first_kernel_;
-      for (const int input : std::exchange(kernel.reads_inputs, {})) {
-        const Origin& origin = origins_[inputs[input].data()];
-        if (origin.input >= 0) kernel.reads_inputs.push_back(origin.input);
-        if (origin.kernel >= 0) kernel.reads_kernels.push_back(origin.kernel);
-      }
-      for (const int output : kernel.writes_outputs) {
-        origins_[outputs[output].data()] = {.kernel = kernel_count(), .held = outputs[output]};
-      }
-      joined_.kernels.push_back(std::move(kernel));
-    }
-    for (BufferReport buffer : piece.buffers) {
-      buffer.first_kernel += first_kernel_;
-      buffer.last_kernel += first_kernel_;
-      joined_.buffers.push_back(buffer);
-    }
-    joined_.arena_bytes = std::max(joined_.arena_bytes, piece.arena_bytes);
-    joined_.constant_bytes += piece.constant_bytes;
-  }
-
-  int kernel_count() const { return static_cast<int>(joined_.kernels.size()); }
-
-  PlanReport joined_;
-  int first_kernel_ = 0;  // of the latest piece
-  std::vector<double>* seconds_;
-  std::map<const std::byte*, Origin> origins_;
-};
-
-PlanReport report_pieces(Planner& planner, const Arguments& arguments,
-                         std::vector<double>* seconds) {
-  JoinedReport joined(arguments.arrays, seconds);
-  planner.interpret(arguments, [&](std::span<const Tensor> tensors) {
-    const Graph graph({tensors.begin(), tensors.end()});
-    return joined.run(*planner.evaluator().plan_for(graph), input_values(graph),
-                      allocate_outputs(graph));
-  });
-  return std::move(joined).finish();
+PlanReport report_run(Planner& planner, const Arguments& arguments, std::vector<double>* seconds) {
+  RunReport report(arguments.arrays);
+  const std::vector<Value> outputs = planner.execute(arguments, &report);
+  if (seconds != nullptr) *seconds = report.seconds();
+  return std::move(report).finish(outputs);
 }
 
 }  // namespace
 
 PlanReport report_plan(Planner& planner, const Arguments& arguments, std::vector<double>* seconds) {
   const std::shared_ptr<const Specialization> specialization = planner.specialize(arguments);
-  if (!specialization->plan) return report_pieces(planner, arguments, seconds);
+  if (!specialization->plan) return report_run(planner, arguments, seconds);
 
   PlanReport report = specialization->plan->report();
   for (KernelReport& kernel : report.kernels) {

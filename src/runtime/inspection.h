@@ -11,7 +11,7 @@
 namespace tercel {
 
 /// The kernels for these inputs, and if `seconds` is given, what each took in one run. A model that
-/// is interpreted has to be run either way, and its pieces are reported one after another.
+/// has no single plan is run either way, and gets a `RunReport`.
 PlanReport report_plan(Planner& planner, const Arguments& arguments,
                        std::vector<double>* seconds = nullptr);
 

@@ -1,17 +1,16 @@
 #include "runtime/planner.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/fail.h"
 #include "program/description.h"
 #include "runtime/arguments.h"
 #include "runtime/growth.h"
+#include "runtime/values.h"
 
 namespace tercel {
 namespace {
-
-/// Ends a trace that was to make one plan, when an operator reads what only a run can tell.
-struct NeedsRun : std::exception {};
 
 /// The signature that a thread last used. Weak, so that plans go when their session does.
 struct Recent {
@@ -57,15 +56,41 @@ std::vector<Tensor> as_tensors(std::span<const Array> inputs, Tensor (*make)(Arr
   return tensors;
 }
 
+bool suits_plan(const ValueInfo& info) {
+  return info.is_plain_tensor() && info.dtype != DType::string;
+}
+
+/// Calls `run`, and says so if what it refuses may come of inputs that disagree.
+template <class Run>
+auto noting_conflicts(const Program& program, const LazyValues& inputs, const Run& run) {
+  try {
+    return run();
+  } catch (const Error& error) {
+    const std::string conflict = axis_conflict(program, inputs);
+    if (error.code() != ErrorCode::bad_input || conflict.empty()) throw;
+    fail(error.code(), "{}, and the model fails at {}", conflict, error.what());
+  }
+}
+
+LazyValues as_values(std::span<const Tensor> tensors) {
+  LazyValues values;
+  values.reserve(tensors.size());
+  for (const Tensor& x : tensors) values.push_back(x ? x : LazyValue());
+  return values;
+}
+
 }  // namespace
 
 Planner::Planner(std::shared_ptr<const Program> program, std::shared_ptr<const Backend> backend,
-                 std::vector<Feedback> feedback, int64_t cache_bytes)
+                 std::vector<Feedback> feedback, int64_t cache_bytes, int threads)
     : id_(new_planner_id()),
       program_(std::move(program)),
       feedback_(std::move(feedback)),
       evaluator_(std::move(backend), cache_bytes, weight_bytes(*program_)),
-      signatures_(cache_bytes, weight_bytes(*program_)) {}
+      signatures_(cache_bytes, weight_bytes(*program_)),
+      executor_(*program_, evaluator_, threads, cache_bytes, weight_bytes(*program_)),
+      is_cut_(!std::ranges::all_of(program_->inputs, suits_plan) ||
+              !std::ranges::all_of(program_->outputs, suits_plan)) {}
 
 std::shared_ptr<const Specialization> Planner::specialize(const Arguments& arguments) {
   Recent& recent = recents[id_ % recents.size()];
@@ -81,32 +106,25 @@ std::shared_ptr<const Specialization> Planner::specialize(const Arguments& argum
   return std::move(found.plan);
 }
 
-// Only a trace tells which inputs steer. So the first plan is filed under the shapes alone, and one
-// for other values under that key and the values of the inputs that steered the first, and so on.
 Planner::Cache::Result Planner::look_up(const Arguments& arguments) {
-  const std::span<const Array> inputs = arguments.arrays;
-  check_inputs(*program_, inputs);
+  check_inputs(*program_, arguments.arrays);
   const auto make = [&]() -> std::shared_ptr<const Specialization> {
     try {
-      return plan(arguments, as_tensors(inputs, data));
+      if (!is_cut_) return plan(arguments, as_tensors(arguments.arrays, data));
     } catch (const NeedsRun&) {
-      return without_plan(arguments);
+      // States grow in place only within a single plan, so for them it is always worth a try.
+      if (feedback_.empty()) is_cut_ = true;
     }
+    return without_plan(arguments);
   };
-  for (Fingerprint key = key_of_shapes(arguments);;) {
-    Cache::Result found = signatures_.find_or_make(key, make);
-    if (!found.reused || found.plan->holds_for(arguments)) return found;
-    Fingerprinter longer;
-    longer.add(key);
-    for (const auto& input : found.plan->steering) {
-      longer.add(Fingerprint::of_bytes(inputs[input.position].bytes()));
-    }
-    key = longer.finish();
-  }
+  return signatures_.find_fitting(key_of_shapes(arguments), make, [&](const Specialization& found) {
+    return found.guards.departure(arguments.arrays);
+  });
 }
 
 void Planner::plan_ahead(const Arguments& arguments) {
   check_inputs(*program_, arguments.arrays);
+  if (is_cut_) return;
   try {
     signatures_.find_or_make(key_of_shapes(arguments), [&] {
       return plan(arguments, as_tensors(arguments.arrays, placeholder_like));
@@ -118,9 +136,9 @@ void Planner::plan_ahead(const Arguments& arguments) {
 
 std::shared_ptr<const Specialization> Planner::plan(const Arguments& arguments,
                                                     const std::vector<Tensor>& tensors) {
-  Interpreter interpreter(*program_, [](auto) -> std::vector<Array> { throw NeedsRun(); });
+  Tracer tracer(*program_);
   const std::vector<Tensor> inputs = filled_parts(tensors, arguments);
-  const std::vector<Tensor> outputs = trace(interpreter, inputs);
+  const std::vector<Tensor> outputs = trace(tracer, inputs);
 
   const std::shared_ptr<Specialization> result = without_plan(arguments);
   std::vector<Tensor> given;
@@ -139,20 +157,25 @@ std::shared_ptr<const Specialization> Planner::plan(const Arguments& arguments,
   for (const TracedState& state : states) {
     result->next_states.push_back({outputs[state.output].shape(), appends_in_place(graph, state)});
   }
-  for (const Tensor& input : interpreter.steering_inputs()) {
-    const size_t position = result->given.at(graph.index_of(input));
-    result->steering.push_back({position, arguments.arrays[position].clone()});
-  }
+  result->guards = Guards(tracer.readings(), tensors);
   for (const Tensor& x : graph.outputs())
     result->outputs.push_back({x.dtype(), x.size(), x.shape()});
   result->plan = evaluator_.compile(graph);
   return result;
 }
 
-std::vector<Array> Planner::interpret(const Arguments& arguments,
-                                      const Interpreter::Compute& compute) const {
-  Interpreter interpreter(*program_, compute);
-  return compute(trace(interpreter, filled_parts(as_tensors(arguments.arrays, data), arguments)));
+std::vector<Value> Planner::execute(const Arguments& arguments, Observer* observer) {
+  return execute(as_values(filled_parts(as_tensors(arguments.arrays, data), arguments)), observer);
+}
+
+std::vector<Value> Planner::execute(const LazyValues& inputs, Observer* observer) {
+  std::vector<Value> outputs =
+      noting_conflicts(*program_, inputs, [&] { return executor_.run(inputs, observer); });
+  LazyValues described;
+  described.reserve(outputs.size());
+  for (const Value& output : outputs) described.push_back(lazy(output));
+  check_outputs(described);
+  return outputs;
 }
 
 std::vector<Tensor> Planner::filled_parts(std::vector<Tensor> buffers,
@@ -164,24 +187,31 @@ std::vector<Tensor> Planner::filled_parts(std::vector<Tensor> buffers,
   return buffers;
 }
 
-std::vector<Tensor> Planner::trace(Interpreter& interpreter, std::span<const Tensor> inputs) const {
-  std::vector<Tensor> outputs;
-  try {
-    outputs = interpreter.run(inputs);
-  } catch (const Error& error) {
-    const std::string conflict = axis_conflict(*program_, inputs);
-    if (error.code() != ErrorCode::bad_input || conflict.empty()) throw;
-    fail(error.code(), "{}, and the model fails at {}", conflict, error.what());
+std::vector<Tensor> Planner::trace(Tracer& tracer, std::span<const Tensor> inputs) const {
+  const LazyValues values = as_values(inputs);
+  const LazyValues outputs =
+      noting_conflicts(*program_, values, [&] { return tracer.run(program_->body, values); });
+  check_outputs(outputs);
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size());
+  for (const LazyValue& output : outputs) {
+    const auto* x = std::get_if<Tensor>(&output);
+    if (x == nullptr || x->dtype() == DType::string) throw NeedsRun();
+    tensors.push_back(*x);
   }
+  return tensors;
+}
+
+void Planner::check_outputs(const LazyValues& outputs) const {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ValueInfo& info = program_->outputs[i];
-    if (info.declares_dtype && outputs[i].dtype() != info.dtype) {
+    if (info.declares_dtype && !is_of_type(outputs[i], info)) {
       fail(ErrorCode::invalid_model, "output {:?} is declared as {}, but the model computes {}",
-           info.name, info.dtype, outputs[i].dtype());
+           info.name, type_label(info), type_label(outputs[i]));
     }
   }
-  for (const Feedback& link : feedback_) check_next_state(*program_, link, outputs[link.output]);
-  return outputs;
+  for (const Feedback& link : feedback_)
+    check_next_state(*program_, link, tensor_in(outputs[link.output]));
 }
 
 }  // namespace tercel

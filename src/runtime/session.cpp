@@ -10,6 +10,7 @@
 #include "runtime/inspection.h"
 #include "runtime/overlap.h"
 #include "runtime/session_state.h"
+#include "runtime/values.h"
 
 namespace tercel {
 namespace {
@@ -20,16 +21,20 @@ void check_output(const ValueInfo& info, const Array& given, DType dtype, const 
           given.shape(), dtype, shape);
 }
 
-void interpret(Engine& engine, const Arguments& arguments, std::span<Array> outputs) {
-  std::vector<Array> results = engine.planner.interpret(
-      arguments, [&](auto tensors) { return engine.planner.evaluator().evaluate(tensors); });
+void run_as_segments(Engine& engine, const Arguments& arguments, std::span<Array> outputs) {
+  std::vector<Value> results = engine.planner.execute(arguments);
   for (size_t i = 0; i < outputs.size(); ++i) {
+    const ValueInfo& info = engine.loaded.program.outputs[i];
+    auto* result = std::get_if<Array>(&results[i]);
+    require(result != nullptr, "output {:?} is no tensor, so the model takes `run_values`",
+            info.name);
     if (outputs[i].has_value()) {
-      const ValueInfo& info = engine.loaded.program.outputs[i];
-      check_output(info, outputs[i], results[i].dtype(), results[i].shape());
-      std::ranges::copy(results[i].bytes(), outputs[i].data());
+      require(result->dtype() != DType::string, "output {:?} holds strings, so it takes no array",
+              info.name);
+      check_output(info, outputs[i], result->dtype(), result->shape());
+      std::ranges::copy(result->bytes(), outputs[i].data());
     } else {
-      outputs[i] = std::move(results[i]);
+      outputs[i] = std::move(*result);
     }
   }
 }
@@ -37,7 +42,7 @@ void interpret(Engine& engine, const Arguments& arguments, std::span<Array> outp
 void execute(Engine& engine, const Specialization& specialization, const Arguments& arguments,
              std::span<Array> outputs) {
   if (!specialization.plan) {
-    interpret(engine, arguments, outputs);
+    run_as_segments(engine, arguments, outputs);
     return;
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -67,6 +72,40 @@ void run_on(Session::State& session, std::span<const Array> inputs, std::span<Ar
   const std::shared_ptr<const Specialization> specialization = turn.specialize();
   execute(engine, *specialization, arguments, turn.add_buffers(*specialization, outputs));
   turn.commit(*specialization, outputs);
+}
+
+std::vector<Value> run_on(Session::State& session, std::span<const Value> inputs) {
+  Planner& planner = session.engine->planner;
+  if (planner.feedback().empty()) {
+    LazyValues values;
+    values.reserve(inputs.size());
+    for (const Value& input : inputs) values.push_back(lazy(input));
+    check_inputs(planner.program(), values);
+    return planner.execute(values);
+  }
+  std::vector<Array> arrays;
+  for (const Value& input : inputs) {
+    const auto* array = std::get_if<Array>(&input);
+    require(array != nullptr || input.index() == 0, "a session with state takes only tensors");
+    arrays.push_back(array != nullptr ? *array : Array());
+  }
+  std::vector<Array> outputs(planner.program().outputs.size());
+  run_on(session, arrays, outputs);
+  std::vector<Value> values;
+  values.reserve(outputs.size());
+  for (Array& output : outputs) values.push_back(output.has_value() ? std::move(output) : Value());
+  return values;
+}
+
+/// Calls `run`, and counts its time if the session records that.
+template <class Run>
+void record(Session::State& session, const Run& run) {
+  std::optional<Stopwatch> stopwatch;
+  if (session.record_times) stopwatch.emplace();
+  at_boundary(run);
+  if (!stopwatch) return;
+  session.recorded_seconds += stopwatch->lap();
+  ++session.recorded_runs;
 }
 
 /// Calls `look` with the arguments that a run on these inputs would have.
@@ -117,13 +156,7 @@ std::vector<Array> Session::arrange(const NamedArrays& inputs) const {
 }
 
 void Session::run(std::span<const Array> inputs, std::span<Array> outputs) const {
-  State& state = *state_;
-  std::optional<Stopwatch> stopwatch;
-  if (state.record_times) stopwatch.emplace();
-  at_boundary([&] { run_on(state, inputs, outputs); });
-  if (!stopwatch) return;
-  state.recorded_seconds += stopwatch->lap();
-  ++state.recorded_runs;
+  record(*state_, [&] { run_on(*state_, inputs, outputs); });
 }
 
 NamedArrays Session::run(const NamedArrays& inputs) const {
@@ -139,19 +172,22 @@ NamedArrays Session::run(const NamedArrays& inputs) const {
 }
 
 std::vector<Value> Session::run_values(std::span<const Value> inputs) const {
-  std::vector<Array> arrays;
-  for (const Value& input : inputs)
-    arrays.push_back(input.index() == 0 ? Array() : std::get<Array>(input));
-  std::vector<Array> outputs(model().outputs().size());
-  run(arrays, outputs);
-  return {outputs.begin(), outputs.end()};
+  std::vector<Value> outputs;
+  record(*state_, [&] { outputs = run_on(*state_, inputs); });
+  return outputs;
 }
 
 NamedValues Session::run_values(const NamedValues& inputs) const {
-  NamedArrays arrays;
-  for (const auto& [name, input] : inputs) arrays.emplace_back(name, std::get<Array>(input));
-  const NamedArrays outputs = run(arrays);
-  return {outputs.begin(), outputs.end()};
+  const Engine& engine = *state_->engine;
+  const std::span<const Feedback> feedback = engine.planner.feedback();
+  std::vector<Value> outputs =
+      run_values(at_boundary([&] { return arrange_inputs(engine.loaded, inputs, feedback); }));
+  NamedValues named;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (std::ranges::find(feedback, i, &Feedback::output) != feedback.end()) continue;
+    named.emplace_back(model().outputs()[i].name, std::move(outputs[i]));
+  }
+  return named;
 }
 
 SessionStats Session::stats() const {

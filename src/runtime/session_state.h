@@ -16,8 +16,8 @@ struct Engine {
       : model(state),
         loaded(*state),
         target(choose_target(options)),
-        planner({state, &state->program}, target.backend, resolve_feedback(*state, options.state)) {
-  }
+        planner({state, &state->program}, target.backend, resolve_feedback(*state, options.state),
+                default_cache_bytes, target.threads) {}
 
   const Model model;
   const Model::State& loaded;

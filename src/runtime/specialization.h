@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "runtime/guards.h"
 
 namespace tercel {
 
@@ -17,7 +18,7 @@ struct Arguments {
   std::span<const Shape> state_shapes;
 };
 
-/// What a model is for one signature: the inputs' shapes, and the values of those that steer it.
+/// What a model is for one signature: the inputs' shapes, and the values that steer it.
 struct Specialization {
   /// An array's type and shape. One that is left out has the size -1, as in `Array`.
   struct Form {
@@ -31,11 +32,6 @@ struct Specialization {
     Array allocate() const { return Array::uninitialized(dtype, shape); }
   };
 
-  struct SteeringInput {
-    size_t position;
-    Array value;
-  };
-
   struct NextState {
     Shape shape;    ///< Of the filled part of the output.
     bool in_place;  ///< Whether the output is to be the very array that the input is.
@@ -43,9 +39,9 @@ struct Specialization {
 
   std::vector<Form> inputs;
   std::vector<Shape> state_shapes;
-  std::vector<SteeringInput> steering;
+  Guards guards;
 
-  /// Null if the model reads values that it computes, and so has to be interpreted on each run.
+  /// Null if the model has to run as segments.
   std::shared_ptr<const Plan> plan;
   /// The positions of the plan's inputs: all but the optional ones that are left out.
   std::vector<size_t> given;
@@ -54,12 +50,8 @@ struct Specialization {
 
   bool holds_for(const Arguments& arguments) const {
     const std::span<const Array> arrays = arguments.arrays;
-    const auto is_unchanged = [&](const SteeringInput& input) {
-      return std::ranges::equal(input.value.bytes(), arrays[input.position].bytes());
-    };
     return std::ranges::equal(inputs, arrays, &Form::describes) &&
-           std::ranges::equal(state_shapes, arguments.state_shapes) &&
-           std::ranges::all_of(steering, is_unchanged);
+           std::ranges::equal(state_shapes, arguments.state_shapes) && !guards.departure(arrays);
   }
 
   /// As `Plan::run`, with the inputs by position.

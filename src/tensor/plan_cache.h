@@ -63,6 +63,19 @@ class PlanCache {
     }
   }
 
+  /// For plans that hold under conditions which only making them brings out. `departure(plan)` is
+  /// none if the plan fits, and otherwise a fingerprint of how it does not. The first plan is filed
+  /// under `key`, one that departs from it under that key and the departure, and so on.
+  template <class Make, class Departure>
+  Result find_fitting(Fingerprint key, const Make& make, const Departure& departure) {
+    for (;;) {
+      Result found = find_or_make(key, make);
+      const std::optional<Fingerprint> difference = departure(*found.plan);
+      if (!difference) return found;
+      key = fingerprint_of(key, *difference);
+    }
+  }
+
  private:
   // An 8-bit weight may be needed as it is, and folded to floats.
   static constexpr int64_t room_per_weight_byte = 5;

@@ -54,8 +54,8 @@ TEST(OnnxParser, ReadsConstantsOfEveryKind) {
   EXPECT_EQ(constant_of(attribute("value_int", 0, integer_field(3, -4))), Doubles{-4});
   EXPECT_EQ(constant_of(attribute("value_ints", 7, packed_field(8, {1, 2}))), (Doubles{1, 2}));
   EXPECT_EQ(constant_of(attribute("value_floats", 6, float_field(7, 3))), Doubles{3});
-  EXPECT_REFUSAL(unsupported, "SPARSE_TENSOR", constant_of(attribute("sparse_value", 11, "")));
-  EXPECT_REFUSAL(invalid_model, R"("value" twice)",
+  EXPECT_REFUSAL(unsupported, "TENSORS", constant_of(attribute("value", 9, "")));
+  EXPECT_REFUSAL(invalid_model, "2 values",
                  constant_of(attribute("value_int", 2, "") + attribute("value_float", 1, "")));
 }
 

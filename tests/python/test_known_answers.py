@@ -9,15 +9,10 @@ import tercel
 
 CASES = Path(__file__).parents[3] / "shared" / "cases"
 NAMES = sorted(model.parent.name for model in CASES.glob("*/model.onnx"))
-REFUSED = {
-    "loop_counter_as_output": pytest.mark.xfail(reason="no Loop", raises=tercel.Error, strict=True),
-}
 
 
 @pytest.mark.parametrize("backend", ["native", "reference"])
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=REFUSED.get(name, ())) for name in NAMES]
-)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_case_gives_its_recorded_outputs(name, backend):
     folder = CASES / name
     session = tercel.load(folder / "model.onnx").prepare(backend=backend)

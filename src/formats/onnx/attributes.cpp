@@ -1,11 +1,12 @@
 #include "formats/onnx/attributes.h"
 
-#include <algorithm>
 #include <array>
 
-#include "formats/context.h"
+#include "core/fail.h"
+#include "core/shapes.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/tensors.h"
+#include "tercel/functions.h"
 
 namespace tercel::onnx {
 namespace {
@@ -16,21 +17,22 @@ struct AttributeType {
 };
 
 // By `AttributeProto.AttributeType`.
-constexpr auto types = std::to_array<AttributeType>({{"UNDEFINED"},
-                                                     {"FLOAT", field::attribute::f},
-                                                     {"INT", field::attribute::i},
-                                                     {"STRING", field::attribute::s},
-                                                     {"TENSOR", field::attribute::t},
-                                                     {"GRAPH"},
-                                                     {"FLOATS", field::attribute::floats},
-                                                     {"INTS", field::attribute::ints},
-                                                     {"STRINGS", field::attribute::strings},
-                                                     {"TENSORS"},
-                                                     {"GRAPHS"},
-                                                     {"SPARSE_TENSOR"},
-                                                     {"SPARSE_TENSORS"},
-                                                     {"TYPE_PROTO"},
-                                                     {"TYPE_PROTOS"}});
+constexpr auto types =
+    std::to_array<AttributeType>({{"UNDEFINED"},
+                                  {"FLOAT", field::attribute::f},
+                                  {"INT", field::attribute::i},
+                                  {"STRING", field::attribute::s},
+                                  {"TENSOR", field::attribute::t},
+                                  {"GRAPH"},
+                                  {"FLOATS", field::attribute::floats},
+                                  {"INTS", field::attribute::ints},
+                                  {"STRINGS", field::attribute::strings},
+                                  {"TENSORS"},
+                                  {"GRAPHS"},
+                                  {"SPARSE_TENSOR", field::attribute::sparse_tensor},
+                                  {"SPARSE_TENSORS"},
+                                  {"TYPE_PROTO", field::attribute::tp},
+                                  {"TYPE_PROTOS"}});
 
 const AttributeType& type_of(const Message& attribute) {
   const int64_t code = attribute.integer(field::attribute::type);
@@ -42,7 +44,32 @@ const AttributeType& type_of(const Message& attribute) {
   fail(ErrorCode::invalid_model, "{} is not the code of an attribute type", code);
 }
 
-Attribute read_value(const Message& attribute, Source& source) {
+/// Turns `value_ints` and its like into `value`. A weight is known by its identity, so it has to be
+/// made once for the model and not once for each trace.
+void spell_as_tensor(std::pair<std::string, Attribute>& attribute) {
+  if (attribute.first == "sparse_value") attribute.first = "value";
+  if (!attribute.first.starts_with("value_")) return;
+  const Array array = std::visit(
+      []<class T>(const T& value) -> Array {
+        if constexpr (std::is_arithmetic_v<T>) {
+          return Array::of<T>({}, {value});
+        } else if constexpr (std::same_as<T, Integers> || std::same_as<T, Floats>) {
+          return Array::of({std::ssize(value)}, value);
+        } else if constexpr (std::same_as<T, std::string>) {
+          return Array::of_strings({}, {value});
+        } else if constexpr (std::same_as<T, Strings>) {
+          return Array::of_strings({std::ssize(value)}, value);
+        } else {
+          return {};
+        }
+      },
+      attribute.second);
+  if (array.has_value()) attribute = {"value", constant(array)};
+}
+
+}  // namespace
+
+std::optional<Attribute> read_attribute(const Message& attribute, Source& source) {
   const AttributeType& type = type_of(attribute);
   switch (type.field) {
     case field::attribute::f: return attribute.real(type.field);
@@ -55,44 +82,35 @@ Attribute read_value(const Message& attribute, Source& source) {
       const std::vector<std::string_view> texts = attribute.texts(type.field);
       return Strings(texts.begin(), texts.end());
     }
+    case field::attribute::sparse_tensor:
+      return read_sparse_tensor(attribute.message(type.field), source);
+    case field::attribute::tp: return std::nullopt;
     default: fail(ErrorCode::unsupported, "attributes of type {} are not supported", type.name);
   }
 }
 
-/// Turns `value_ints` and its like into `value`. A weight is known by its identity, so it has to be
-/// made once for the model and not once for each trace.
-void spell_as_tensor(std::pair<std::string, Attribute>& attribute) {
-  const Array array = std::visit(
-      []<class T>(const T& value) -> Array {
-        if constexpr (std::is_arithmetic_v<T>) {
-          return Array::of<T>({}, {value});
-        } else if constexpr (std::same_as<T, Integers> || std::same_as<T, Floats>) {
-          return Array::of({std::ssize(value)}, value);
-        } else {
-          return {};
-        }
-      },
-      attribute.second);
-  if (array.has_value()) attribute = {"value", constant(array)};
+void finish_attributes(Step& step) {
+  if (step.operation != "Constant") return;
+  if (step.attributes.size() != 1)
+    fail(ErrorCode::invalid_model, "it has {} values", step.attributes.size());
+  spell_as_tensor(step.attributes[0]);
 }
 
-}  // namespace
-
-void read_attributes(const Message& node, Source& source, Step& step) {
-  for (const Message& attribute : node.messages(field::node::attribute)) {
-    const std::string_view name = attribute.text(field::attribute::name);
-    step.attributes.emplace_back(
-        name, reading("attribute", name, [&] { return read_value(attribute, source); }));
-    if (step.operation == "Constant" && name.starts_with("value_")) {
-      spell_as_tensor(step.attributes.back());
-    }
+Tensor read_sparse_tensor(const Message& sparse, Source& source) {
+  const Shape shape(sparse.numbers<int64_t>(field::sparse_tensor::dims));
+  const Tensor values = read_tensor(sparse.message(field::sparse_tensor::values), source);
+  Tensor indices = read_tensor(sparse.message(field::sparse_tensor::indices), source);
+  if (indices.rank() == 2) {
+    require(indices.extent(1) == shape.size(), "indices of shape {} do not suit the shape {}",
+            indices.shape(), shape);
+    const Strides strides = row_major_strides(shape);
+    indices = sum(
+        indices * constant(Array::of<int64_t>({shape.size()}, {strides.begin(), strides.end()})),
+        {1});
   }
-  constexpr auto name_of = &std::pair<std::string, Attribute>::first;
-  std::ranges::sort(step.attributes, {}, name_of);
-  const auto repeated = std::ranges::adjacent_find(step.attributes, {}, name_of);
-  if (repeated != step.attributes.end()) {
-    fail(ErrorCode::invalid_model, "it has the attribute {:?} twice", repeated->first);
-  }
+  const Tensor zeros =
+      broadcast_to(constant(Array::zeros(values.dtype(), {})), {element_count(shape)});
+  return reshape(scatter(zeros, indices, values), shape);
 }
 
 }  // namespace tercel::onnx

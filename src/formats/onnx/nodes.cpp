@@ -1,6 +1,7 @@
 #include "formats/onnx/nodes.h"
 
 #include <map>
+#include <set>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -10,36 +11,39 @@
 namespace tercel::onnx {
 namespace {
 
-// Protobuf's own parser stops at 100 levels of messages, which is 33 of subgraphs.
-constexpr int most_nested_graphs = 64;
-
 struct Uses {
   int64_t count = 0;
   std::string_view first_node;
 };
 
-void find_missing(const Message& graph, int depth, std::map<std::string, Uses>& missing) {
-  if (depth > most_nested_graphs) {
-    fail(ErrorCode::unsupported, "its subgraphs nest more than {} deep, which is Tercel's limit",
-         most_nested_graphs);
-  }
-  for (const Message& node : graph.messages(field::graph::node)) {
-    const std::string_view op_type = node.text(field::node::op_type);
-    if (op_type.empty())
-      fail(ErrorCode::invalid_model, "node {:?} has no operator", node_name(node));
-    if (find_operator(canonical_domain(node.text(field::node::domain)), op_type) == nullptr) {
-      Uses& uses = missing[operation_of(node)];
-      if (uses.count++ == 0) uses.first_node = node_name(node);
-    }
-    for (const Message& attribute : node.messages(field::node::attribute)) {
-      for (const Field subgraphs : {field::attribute::g, field::attribute::graphs}) {
-        for (const Message& inner : attribute.messages(subgraphs)) {
-          find_missing(inner, depth + 1, missing);
+struct Survey {
+  const Functions& functions;
+  std::set<const Message*> called;
+  std::map<std::string, Uses> missing;
+
+  void add(const std::vector<Message>& nodes, int depth) {
+    check_nesting(depth);
+    for (const Message& node : nodes) {
+      const std::string_view op_type = node.text(field::node::op_type);
+      if (op_type.empty())
+        fail(ErrorCode::invalid_model, "node {:?} has no operator", node_name(node));
+      if (const Message* function = functions.find(node)) {
+        if (called.insert(function).second)
+          add(function->messages(field::function::node), depth + 1);
+      } else if (find_operator(canonical_domain(node.text(field::node::domain)), op_type) ==
+                 nullptr) {
+        Uses& uses = missing[operation_of(node)];
+        if (uses.count++ == 0) uses.first_node = node_name(node);
+      }
+      for (const Message& attribute : node.messages(field::node::attribute)) {
+        for (const Field subgraphs : {field::attribute::g, field::attribute::graphs}) {
+          for (const Message& inner : attribute.messages(subgraphs))
+            add(inner.messages(field::graph::node), depth + 1);
         }
       }
     }
   }
-}
+};
 
 }  // namespace
 
@@ -55,9 +59,19 @@ std::string operation_of(const Message& node) {
   return operation.append(node.text(field::node::op_type));
 }
 
-std::string missing_operators(const Message& graph) {
-  std::map<std::string, Uses> missing;
-  find_missing(graph, 0, missing);
+void check_nesting(int depth) {
+  // Protobuf's own parser stops at 100 levels of messages, which is 33 of subgraphs.
+  constexpr int most = 64;
+  if (depth > most) {
+    fail(ErrorCode::unsupported,
+         "its subgraphs and functions nest more than {} deep, which is Tercel's limit", most);
+  }
+}
+
+std::string missing_operators(const Message& graph, const Functions& functions) {
+  Survey survey{functions};
+  survey.add(graph.messages(field::graph::node), 0);
+  const std::map<std::string, Uses>& missing = survey.missing;
   std::string list;
   for (const auto& [operation, uses] : missing) {
     const std::string nodes =

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/onnx/functions.h"
 #include "formats/onnx/message.h"
 
 namespace tercel::onnx {
@@ -20,8 +21,11 @@ std::string_view node_name(const Message& node);
 /// Such as "Conv" or "com.microsoft.Attention".
 std::string operation_of(const Message& node);
 
-/// The operators in `graph` and its subgraphs that Tercel lacks, as the end of a sentence: "2
-/// operators that Tercel lacks: ...". Empty if there are none.
-std::string missing_operators(const Message& graph);
+/// Throws if graphs and functions are that deep inside one another.
+void check_nesting(int depth);
+
+/// The operators that Tercel lacks in `graph`, its subgraphs and the functions that they call, as
+/// the end of a sentence: "2 operators that Tercel lacks: ...". Empty if there are none.
+std::string missing_operators(const Message& graph, const Functions& functions);
 
 }  // namespace tercel::onnx

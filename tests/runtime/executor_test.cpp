@@ -1,8 +1,8 @@
-#include "program/interpreter.h"
+#include "runtime/executor.h"
 
 #include "graph/graph.h"
-#include "program/builder.h"
-#include "reference/reference.h"
+#include "program/names.h"
+
 #include "support/refusals.h"
 #include "support/sessions.h"
 #include "tensor/evaluator.h"
@@ -23,9 +23,22 @@ constexpr Operator head{"Head", +[](const Call& call) {
                           return slice(flat, 0, 0, call.integers(1).at(0));
                         }};
 
-class InterpreterTest : public testing::Test {
+/// Counts the plans that it makes, and the negations in them.
+class CountingBackend : public Backend {
+ public:
+  std::shared_ptr<const Plan> compile(const Graph& graph) const override {
+    ++plans;
+    for (const Tensor& x : graph.nodes()) negations += is(x, UnaryFunction::negative) ? 1 : 0;
+    return make_reference_backend()->compile(graph);
+  }
+
+  mutable int plans = 0;
+  mutable int negations = 0;
+};
+
+class ExecutorTest : public testing::Test {
  protected:
-  void input(std::string_view name) { builder.add_input(builder.slot_named(name), {}); }
+  void input(std::string_view name) { builder.add_input(names.find(name), {}); }
 
   void step(std::string_view output, const Operator& op,
             std::initializer_list<std::string_view> inputs,
@@ -33,37 +46,33 @@ class InterpreterTest : public testing::Test {
     Step step{.name = std::string(output),
               .operation = std::string(op.name),
               .implementation = &op,
-              .outputs = {builder.slot_named(output)},
+              .outputs = {names.find(output)},
               .attributes = std::move(attributes)};
-    for (const std::string_view name : inputs) step.inputs.push_back(builder.slot_named(name));
+    for (const std::string_view name : inputs) step.inputs.push_back(names.find(name));
     builder.add_step(std::move(step));
   }
 
-  /// Gives the value named "y", and notes what it took.
-  Doubles run(const std::vector<Tensor>& inputs) {
-    builder.add_output(builder.slot_named("y"), {});
-    const Program program = std::move(builder).finish();
-    const auto compute = [&](std::span<const Tensor> tensors) {
-      const Graph graph({tensors.begin(), tensors.end()});
-      ++pieces;
-      for (const Tensor& x : graph.nodes()) negations += is(x, UnaryFunction::negative) ? 1 : 0;
-      return reference::evaluate(graph, input_values(graph));
-    };
-    Interpreter interpreter(program, compute);
-    const std::vector<Tensor> outputs = interpreter.run(inputs);
-    steering = interpreter.steering_inputs();
-    return compute(outputs)[0].to_doubles();
+  /// Gives the value named "y".
+  Doubles run(const LazyValues& inputs) {
+    if (!executor) {
+      builder.add_output(names.find("y"), {});
+      program = std::move(builder).finish();
+      executor = std::make_unique<Executor>(program, evaluator, 1, default_cache_bytes, 0);
+    }
+    return std::get<Array>(executor->run(inputs)[0]).to_doubles();
   }
 
   ProgramBuilder builder{"test"};
-  int pieces = 0;
-  int negations = 0;
-  std::vector<Tensor> steering;
+  Names names{builder};
+  Program program;
+  std::shared_ptr<CountingBackend> backend = std::make_shared<CountingBackend>();
+  Evaluator evaluator{backend};
+  std::unique_ptr<Executor> executor;
 };
 
 Tensor many(float value) { return data(float_list(std::vector<float>(100, value))); }
 
-TEST_F(InterpreterTest, OrdersStepsAndSkipsDeadOnes) {
+TEST_F(ExecutorTest, OrdersStepsAndSkipsDeadOnes) {
   step("y", add, {"negated", "negated"});
   step("would fail", scale, {"x"});
   step("negated", negate, {"x"});
@@ -71,60 +80,69 @@ TEST_F(InterpreterTest, OrdersStepsAndSkipsDeadOnes) {
   EXPECT_EQ(run({data(float_list({1, 2}))}), (Doubles{-2, -4}));
 }
 
-TEST_F(InterpreterTest, DropsAValueAfterItsLastUse) {
+TEST_F(ExecutorTest, DropsAValueAfterItsLastUse) {
   input("x");
   step("a", negate, {"x"});
   step("y", add, {"a", "x"});
-  builder.add_output(builder.slot_named("y"), {});
-  const std::vector<Slot> expected{builder.slot_named("a"), builder.slot_named("x")};
-  const Program program = std::move(builder).finish();
+  builder.add_output(names.find("y"), {});
+  const std::vector<Slot> expected{names.find("a"), names.find("x")};
+  program = std::move(builder).finish();
   EXPECT_TRUE(program.body.steps[0].last_uses.empty());
   EXPECT_EQ(program.body.steps[1].last_uses, expected);
 }
 
-TEST_F(InterpreterTest, NamesTheNodeThatFails) {
+TEST_F(ExecutorTest, NamesTheNodeThatFails) {
   input("a");
   input("b");
   step("y", add, {"a", "b"});
   EXPECT_REFUSAL(bad_input, R"(node "y" (Add of float32[2], float32[3]): shapes [2] and [3])",
-                 run({placeholder(DType::f32, {2}), placeholder(DType::f32, {3})}));
+                 run({data(float_list({1, 2})), data(float_list({1, 2, 3}))}));
 }
 
-TEST_F(InterpreterTest, RefusesAnAttributeOfAnotherType) {
+TEST_F(ExecutorTest, RefusesAnAttributeOfAnotherType) {
   input("x");
   step("y", scale, {"x"}, {{"factor", "two"}});
   EXPECT_REFUSAL(invalid_model, R"(attribute "factor" cannot be a string)", run({many(1)}));
 }
 
-TEST_F(InterpreterTest, RefusesAMissingOperand) {
+TEST_F(ExecutorTest, RefusesAMissingOperand) {
   input("x");
   step("y", add, {"x"});
   EXPECT_REFUSAL(invalid_model, "input 1 is missing", run({many(1)}));
 }
 
-TEST_F(InterpreterTest, ReadsConstantExpressionsWithoutACut) {
+TEST_F(ExecutorTest, ReadsConstantExpressionsWithoutACut) {
   input("x");
-  builder.add_constant(builder.slot_named("one"), constant(integer_list({1})));
+  builder.add_constant(names.find("one"), constant(integer_list({1})));
   step("two", add, {"one", "one"});
   step("y", head, {"x", "two"});
   EXPECT_EQ(run({many(7)}), (Doubles{7, 7}));
-  EXPECT_EQ(pieces, 1);
-  EXPECT_TRUE(steering.empty());
+  EXPECT_EQ(backend->plans, 1);
 }
 
-TEST_F(InterpreterTest, NotesTheSmallInputsThatSteer) {
+TEST_F(ExecutorTest, PlansOnceForEachValueThatIsRead) {
   input("x");
   input("n");
-  step("twice", add, {"n", "n"});
-  step("y", head, {"x", "twice"});
-  const Tensor n = data(integer_list({1}));
-  EXPECT_EQ(run({many(7), n}), (Doubles{7, 7}));
-  EXPECT_EQ(pieces, 1);
-  ASSERT_EQ(steering.size(), 1);
-  EXPECT_TRUE(same(steering[0], n));
+  step("most", largest, {"n"});
+  step("y", head, {"x", "most"});
+  EXPECT_EQ(run({many(7), data(integer_list({1, 2}))}), (Doubles{7, 7}));
+  EXPECT_EQ(run({many(8), data(integer_list({2, 0}))}), (Doubles{8, 8}));
+  EXPECT_EQ(backend->plans, 1);
+  EXPECT_EQ(run({many(9), data(integer_list({1, 0}))}), (Doubles{9}));
+  EXPECT_EQ(run({many(7), data(integer_list({1, 2}))}), (Doubles{7, 7}));
+  EXPECT_EQ(backend->plans, 2);
 }
 
-TEST_F(InterpreterTest, CutsAtComputedValuesAndComputesNothingTwice) {
+TEST_F(ExecutorTest, DoesNotTakeTwoInputsForOne) {
+  input("a");
+  input("b");
+  step("y", add, {"a", "b"});
+  const Tensor one = data(float_list({1}));
+  EXPECT_EQ(run({one, one}), Doubles{2});
+  EXPECT_EQ(run({one, data(float_list({5}))}), Doubles{6});
+}
+
+TEST_F(ExecutorTest, CutsAtComputedValuesAndComputesNothingTwice) {
   input("x");
   step("negated", negate, {"x"});
   step("view", row, {"negated"});
@@ -135,15 +153,17 @@ TEST_F(InterpreterTest, CutsAtComputedValuesAndComputesNothingTwice) {
   step("second", head, {"negated", "other count"});
   step("y", add, {"first", "second"});
   EXPECT_EQ(run({many(-1)}), (Doubles{2, 2}));
-  EXPECT_EQ(pieces, 3);
-  EXPECT_EQ(negations, 1);
+  EXPECT_EQ(run({many(-1)}), (Doubles{2, 2}));
+  EXPECT_EQ(backend->plans, 3);
+  EXPECT_EQ(backend->negations, 1);
 }
 
-TEST_F(InterpreterTest, CutsAtALargeInputThatIsReadAsItIs) {
+TEST_F(ExecutorTest, RunsAStepAloneThatReadsALargeInput) {
   input("x");
   step("y", head, {"x", "x"});
   EXPECT_EQ(run({many(2)}), (Doubles{2, 2}));
-  EXPECT_EQ(pieces, 2);
+  EXPECT_EQ(run({many(3)}), (Doubles{3, 3, 3}));
+  EXPECT_EQ(backend->plans, 0);
 }
 
 }  // namespace

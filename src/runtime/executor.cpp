@@ -1,0 +1,209 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/fail.h"
+#include "reference/reference.h"
+#include "runtime/values.h"
+
+namespace tercel {
+namespace {
+
+/// Whether the reference is done with the graph before a plan for it would be made.
+bool is_light(const Graph& graph) {
+  constexpr int64_t most_elements_moved = 4096;
+  constexpr int64_t cost_of_arithmetic = 64;  // in moves
+  int64_t work = 0;
+  for (const Tensor& x : graph.nodes()) {
+    if (is<kind::Input, kind::Constant, kind::Reshape>(x)) continue;
+    int64_t size = x.size();
+    if (!is_view(x) && !is<kind::Concat, kind::Iota>(x)) {
+      for (const Tensor& operand : inputs_of(x)) size = std::max(size, operand.size());
+      size = std::min(size, most_elements_moved) * cost_of_arithmetic;
+    }
+    if (size > most_elements_moved - work) return false;
+    work += size;
+  }
+  return true;
+}
+
+bool needs_settling(const LazyValue& value) {
+  if (const auto* tensor = std::get_if<Tensor>(&value)) return !is_settled(*tensor);
+  if (const auto* sequence = std::get_if<Sequence>(&value)) return !sequence->is_settled();
+  return !is_absent(value);
+}
+
+}  // namespace
+
+/// One run. Between steps, all the values in its slots are settled.
+class Executor::Run final : public Interpreter {
+ public:
+  Run(Executor& executor, Observer* observer)
+      : Interpreter(executor.program_), executor_(executor), observer_(observer) {}
+
+  Array read(const Tensor& x) override {
+    require(static_cast<bool>(x), "an operand is missing");
+    const Tensor& source = is<kind::Reshape>(x) ? input_of(x) : x;
+    if (inputs_of(source).empty()) return reference::evaluate(source).reshaped(x.shape());
+    return std::move(evaluate({x})[0]);
+  }
+
+  /// Computes what is lazy in these values, all at once.
+  void settle(std::span<LazyValue* const> values) {
+    std::vector<Tensor> lazy;
+    for (const LazyValue* value : values) {
+      if (!needs_settling(*value)) continue;
+      with_tensors(*value,
+                   [&](const Tensor& x) { return is_settled(x) ? x : lazy.emplace_back(x); });
+    }
+    if (lazy.empty()) return;
+    std::vector<Array> arrays = evaluate(std::move(lazy));
+    auto next = arrays.begin();
+    const auto settled = [&](const Tensor& x) {
+      return is_settled(x) ? x : data(std::move(*next++));
+    };
+    for (LazyValue* value : values) {
+      if (needs_settling(*value)) *value = with_tensors(*value, settled);
+    }
+  }
+
+  void settle(LazyValues& values) {
+    for (LazyValue& value : values) settle(std::array{&value});
+  }
+
+ private:
+  void run_steps(const Region& region) override {
+    for (size_t next = 0; next < region.steps.size();) {
+      const std::shared_ptr<const Segment> segment = segment_at(region, next);
+      if (segment->end() == next) {
+        run_alone(region.steps[next++]);
+        continue;
+      }
+      const size_t input_count = arrays_.size();
+      segment->add_outputs(arrays_);
+      const std::span arrays(arrays_);
+      if (segment->plan())
+        run_plan(segment->plan(), arrays.first(input_count), arrays.subspan(input_count));
+      segment->finish(arrays_, values());
+      arrays_.clear();
+      next = segment->end();
+    }
+  }
+
+  /// Leaves its inputs in `arrays_`.
+  std::shared_ptr<const Segment> segment_at(const Region& region, size_t first) {
+    const auto make = [&] {
+      if (!tracer_) tracer_.emplace(program());
+      // What changes from round to round would take a plan for each.
+      const bool may_read = round_depth_ == 0;
+      return std::make_shared<const Segment>(tracer_->trace(region, first, values(), may_read),
+                                             executor_.evaluator_);
+    };
+    return executor_.segments_
+        .find_fitting(Fingerprint{.low = reinterpret_cast<uintptr_t>(&region.steps[first])}, make,
+                      [&](const Segment& segment) { return segment.departure(values(), arrays_); })
+        .plan;
+  }
+
+  void run_alone(const Step& step) {
+    const auto run = [&] {
+      apply(step);
+      std::vector<LazyValue*> results;
+      for (const Slot slot : step.outputs) {
+        if (slot != left_out && needs_settling(values()[slot])) results.push_back(&values()[slot]);
+      }
+      if (!results.empty()) settle(results);
+    };
+    if (observer_ == nullptr) {
+      run();
+    } else {
+      observer_->run_step(step, arrays_in(step.inputs), [&] {
+        run();
+        return arrays_in(step.outputs);
+      });
+    }
+    release(step.last_uses);
+  }
+
+  std::vector<Array> arrays_in(std::span<const Slot> slots) {
+    std::vector<Array> arrays;
+    for (const Slot slot : slots) {
+      const auto* x = slot != left_out ? std::get_if<Tensor>(&values()[slot]) : nullptr;
+      if (x != nullptr && !is_constant(*x)) arrays.push_back(read(*x));
+    }
+    return arrays;
+  }
+
+  void run_plan(const std::shared_ptr<const Plan>& plan, std::span<const Array> inputs,
+                std::span<const Array> outputs) {
+    if (observer_ == nullptr) {
+      plan->run(inputs, outputs, {});
+    } else {
+      observer_->run_plan(plan, inputs, outputs);
+    }
+  }
+
+  std::vector<Array> evaluate(std::vector<Tensor> tensors) {
+    const Graph graph(std::move(tensors));
+    const std::vector<Array> inputs = input_values(graph);
+    if (is_light(graph)) return reference::evaluate(graph, inputs);
+    std::vector<Array> outputs = allocate_outputs(graph);
+    run_plan(executor_.evaluator_.plan_for(graph), inputs, outputs);
+    return outputs;
+  }
+
+  // A weight that each round takes a slice of is read once, and not once for each slice.
+  const LazyValue& operand(Slot slot) override {
+    const LazyValue& held = value(slot);
+    const auto* x = std::get_if<Tensor>(&held);
+    if (round_depth_ == 0 || x == nullptr || !is_constant(*x)) return held;
+    LazyValue& known = constants_read_[identity_of(*x)];
+    if (is_absent(known)) known = data(read(*x));
+    return known;
+  }
+
+  LazyValues run_round(const Region& region, LazyValues inputs) override {
+    // A plan holds for the very constants that enter it, and those may differ in each round.
+    for (LazyValue& input : inputs) {
+      const auto* x = std::get_if<Tensor>(&input);
+      if (x != nullptr && !is<kind::Input>(*x)) input = data(read(*x));
+    }
+    ++round_depth_;
+    LazyValues outputs = run(region, std::move(inputs));
+    --round_depth_;
+    return outputs;
+  }
+
+  Tensor result(Array array) override {
+    if (array.dtype() == DType::string) strings_.push_back(array);
+    return data(std::move(array));
+  }
+
+  void run_each_time() override {}
+  uint64_t draw() override { return executor_.draws_++; }
+  int threads() const override { return executor_.threads_; }
+
+  Executor& executor_;
+  Observer* observer_;
+  std::optional<Tracer> tracer_;
+  int round_depth_ = 0;
+  std::vector<Array> arrays_;
+  std::unordered_map<Fingerprint, LazyValue> constants_read_;
+  /// Plans move references to strings about, so every string lives as long as the run.
+  std::vector<Array> strings_;
+};
+
+std::vector<Value> Executor::run(LazyValues inputs, Observer* observer) {
+  Run run(*this, observer);
+  run.settle(inputs);
+  std::vector<Value> outputs;
+  outputs.reserve(program_.outputs.size());
+  for (const LazyValue& output : run.run(program_.body, std::move(inputs))) {
+    outputs.push_back(computed(output, [&](const Tensor& x) { return run.read(x); }));
+  }
+  for (Value& output : outputs) make_independent(output);
+  return outputs;
+}
+
+}  // namespace tercel
