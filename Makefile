@@ -24,7 +24,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained bench lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained interop bench bench-interop lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -46,6 +46,15 @@ test: all
 test-pretrained: all .venv/pretrained.installed
 	$(pytest) -m pretrained
 
+interop: configure .venv/interop.installed
+	$(compile) --target tercel_python
+	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop
+
+bench-interop: configure .venv/interop.installed
+	$(compile) --target tercel_python
+	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.interop --threads $(THREADS) \
+	  --output $(BUILD)/interop.md
+
 bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(compile) --target tercel_python tercel_ceilings
 	$(python) -m benchmarks.measure $(WORKLOADS) --threads $(THREADS) $(BENCH_FLAGS) \
@@ -53,6 +62,7 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(python) -m benchmarks.report $(BUILD)/bench.json --chart $(BUILD)/bench.svg > $(BUILD)/bench.md
 	@cat $(BUILD)/bench.md
 	$(python) -m benchmarks.steadiness $(BUILD)/workloads/llama_step --threads $(THREADS)
+	$(MAKE) bench-interop
 
 # The folder gets its name last, so that an interrupted export is not taken for a whole one.
 $(BUILD)/workloads: $(wildcard benchmarks/models/*.py) | .venv/test.installed .venv/bench.installed

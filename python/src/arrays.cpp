@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
+#include <utility>
 
 namespace tercel::python {
 namespace {
@@ -33,6 +34,10 @@ constexpr auto builtin_types = std::to_array<NumpyType>({
     {DType::u64, NPY_UINT64},
     {DType::i64, NPY_LONGLONG},
     {DType::u64, NPY_ULONGLONG},
+    {DType::string, NPY_OBJECT},
+    {DType::string, NPY_UNICODE},
+    {DType::string, NPY_STRING},
+    {DType::string, NPY_VSTRING},
 });
 
 PyArrayObject* as_numpy(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
@@ -83,6 +88,34 @@ Array with_plain_booleans(const Array& array) {
   return copy;
 }
 
+/// A view of other bytes can have bits set above those that the type uses.
+Array without_spare_bits(const Array& array) {
+  const DType dtype = array.dtype();
+  const bool has_four = dtype == DType::f4e2m1 || dtype == DType::i4 || dtype == DType::u4;
+  if (!has_four && dtype != DType::i2 && dtype != DType::u2) return array;
+  const std::byte used = has_four ? std::byte{0xf} : std::byte{0x3};
+  Array copy = Array::uninitialized(dtype, array.shape());
+  std::ranges::transform(array.bytes(), copy.data(),
+                         [&](std::byte element) { return element & used; });
+  return copy;
+}
+
+nb::list flat_list(nb::handle array) {
+  // A subclass, such as a matrix, may keep its axes when it is flattened.
+  const nb::object plain = checked(PyArray_View(as_numpy(array), nullptr, &PyArray_Type));
+  const nb::object flat = checked(PyArray_Ravel(as_numpy(plain), NPY_CORDER));
+  return nb::list(checked(PyArray_ToList(as_numpy(flat))));
+}
+
+nb::object strings_to_python(const Array& array) {
+  nb::object result = checked(PyArray_SimpleNew(array.rank(), array.shape().data(), NPY_OBJECT));
+  auto* element = static_cast<PyObject**>(PyArray_DATA(as_numpy(result)));
+  for (const Text& text : array.values<const Text>()) {
+    Py_XDECREF(std::exchange(*element++, text_element(text.view()).release().ptr()));
+  }
+  return result;
+}
+
 }  // namespace
 
 void import_numpy() {
@@ -94,6 +127,7 @@ nb::object to_python(DType dtype) {
 }
 
 nb::object to_python(Array array) {
+  if (array.dtype() == DType::string) return strings_to_python(array);
   nb::object result = checked(PyArray_NewFromDescr(&PyArray_Type, new_descriptor(array.dtype()),
                                                    array.rank(), array.shape().data(), nullptr,
                                                    array.data(), NPY_ARRAY_CARRAY, nullptr));
@@ -101,6 +135,34 @@ nb::object to_python(Array array) {
                     [](void* owned) noexcept { delete static_cast<Array*>(owned); });
   if (PyArray_SetBaseObject(as_numpy(result), owner.release().ptr()) < 0) throw nb::python_error();
   return result;
+}
+
+nb::list elements_of(const Array& array) { return flat_list(to_python(array)); }
+
+Array array_of(const nb::list& elements, DType dtype, std::string_view what) {
+  if (dtype == DType::string) {
+    std::vector<std::string> strings;
+    strings.reserve(elements.size());
+    for (const nb::handle element : elements) strings.push_back(as_text_element(element, what));
+    const Shape shape{std::ssize(strings)};
+    return Array::of_strings(shape, std::move(strings));
+  }
+  // NumPy would truncate a float, and parse a string.
+  for (const nb::handle element : elements) {
+    if (is_integer(dtype)) {
+      as_integer(element, what);
+    } else if (!PyFloat_Check(element.ptr()) && !PyLong_Check(element.ptr()) &&
+               !PyArray_IsScalar(element.ptr(), Number)) {
+      refuse_type(element, what, "a number");
+    }
+  }
+  const nb::object array =
+      nb::steal(PyArray_FromAny(elements.ptr(), new_descriptor(dtype), 1, 1, 0, nullptr));
+  if (!array) {
+    PyErr_Clear();
+    refuse("{} does not fit in {}", what, name_of(dtype));
+  }
+  return dense_copy(array, dtype);
 }
 
 Array Loans::input(nb::handle value, const ValueInfo& declared) {
@@ -115,9 +177,14 @@ Array Loans::input(nb::handle value, const ValueInfo& declared) {
     refuse("input {:?} has type {}, but the model takes {}", declared.name, dtype_label(value),
            name_of(declared.dtype));
   }
+  if (declared.dtype == DType::string) {
+    const std::string what = fmt::format("an element of input {:?}", declared.name);
+    return array_of(flat_list(value), DType::string, what).reshaped(shape_of(value));
+  }
   Array array = PyArray_ISCARRAY_RO(as_numpy(value)) ? borrow(value, declared.dtype)
                                                      : dense_copy(value, declared.dtype);
   if (declared.dtype == DType::boolean) array = with_plain_booleans(array);
+  if (is_minute(declared.dtype)) array = without_spare_bits(array);
   return array;
 }
 
@@ -127,6 +194,7 @@ Array Loans::output(nb::handle value, const ValueInfo& declared) {
   // Where the model declares no type, the run checks the buffer's.
   const std::optional<DType> dtype = declared.declares_dtype ? declared.dtype : dtype_held(value);
   if (!dtype) refuse("{} has type {}, which no output has", what(), dtype_label(value));
+  if (*dtype == DType::string) refuse("{} is refused: strings cannot be written in place", what());
   if (!holds(value, *dtype)) {
     refuse("{} has type {}, but the model gives {}", what(), dtype_label(value), name_of(*dtype));
   }

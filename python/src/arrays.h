@@ -16,8 +16,14 @@ void import_numpy();
 /// A `numpy.dtype`.
 nb::object to_python(DType dtype);
 
-/// A writable `numpy.ndarray` that keeps the elements alive.
+/// A writable `numpy.ndarray` that keeps the elements alive. Strings become `str` objects.
 nb::object to_python(Array array);
+
+/// Python's own numbers or strings, in row-major order.
+nb::list elements_of(const Array& array);
+
+/// An array with one axis, from Python's own numbers or strings. `what` names one of them.
+Array array_of(const nb::list& elements, DType dtype, std::string_view what);
 
 /// Lends NumPy's memory to the runtime. The arrays that it gives are valid while it lives.
 class Loans {

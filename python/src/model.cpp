@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
 #include <utility>
 
 #include "arrays.h"
@@ -35,6 +36,11 @@ state: maps outputs to the inputs that they feed in the next run. A key/value ca
 constexpr const char* shape_doc = R"(For each axis an int, a name, or None if it has neither.
 
 None if the model does not even give the number of axes.)";
+
+constexpr const char* kind_doc = R"("tensor", "sequence", "map" or "sequence_of_maps".
+
+`dtype` and `shape` are those of the tensor, of each tensor in the sequence, or of each value in the
+map. None for an output that is declared by name alone.)";
 
 Model load_bytes(nb::handle source) {
   // The view also stops a bytearray from being resized while we read it.
@@ -132,6 +138,28 @@ nb::object shape_of(const ValueInfo& info) {
   return nb::tuple(axes);
 }
 
+nb::object kind_of(const ValueInfo& info) {
+  // In the order of ValueKind.
+  constexpr std::array names{"tensor", "sequence", "map", "sequence_of_maps"};
+  return info.declares_dtype ? nb::str(names.at(static_cast<size_t>(info.kind))) : nb::none();
+}
+
+nb::object key_dtype_of(const ValueInfo& info) {
+  const bool has_keys = info.kind == ValueKind::map || info.kind == ValueKind::sequence_of_maps;
+  return has_keys ? to_python(info.key_dtype) : nb::none();
+}
+
+nb::dict metadata_of(const Model& model) {
+  const ModelMetadata& metadata = model.metadata();
+  nb::dict properties;
+  for (const auto& [key, text] : metadata.properties) properties[to_python(key)] = to_python(text);
+  return record("producer"_a = to_python(metadata.producer), "name"_a = to_python(metadata.name),
+                "domain"_a = to_python(metadata.domain),
+                "description"_a = to_python(metadata.description),
+                "graph_description"_a = to_python(metadata.graph_description),
+                "version"_a = metadata.version, "properties"_a = properties);
+}
+
 nb::dict summary_of(const Model& model) {
   const ModelSummary summary = model.summary();
   nb::dict operators;
@@ -144,8 +172,7 @@ nb::dict summary_of(const Model& model) {
 std::string label_of(std::span<const ValueInfo> values) {
   std::string label;
   for (const ValueInfo& value : values) {
-    label += fmt::format("{}{}: {}{}", label.empty() ? "" : ", ", value.name, dtype_label(value),
-                         shape_label(value));
+    label += fmt::format("{}{}: {}", label.empty() ? "" : ", ", value.name, type_label(value));
   }
   return label;
 }
@@ -159,6 +186,10 @@ void bind_value_info(nb::module_& module) {
       .def_prop_ro("dtype", declared_dtype,
                    "A `numpy.dtype`, or None for an output that is declared by name alone.")
       .def_prop_ro("shape", shape_of, shape_doc)
+      .def_prop_ro("kind", kind_of, kind_doc)
+      .def_ro("may_be_absent", &ValueInfo::may_be_absent,
+              "Whether it is of an optional type, and so may be None.")
+      .def_prop_ro("key_dtype", key_dtype_of, "The `numpy.dtype` of a map's keys, or None.")
       .def("__repr__", [](const ValueInfo& info) {
         return to_python(fmt::format("<tercel.ValueInfo {}>", label_of({&info, 1})));
       });
@@ -175,6 +206,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("optional_inputs", &Model::optional_inputs, nb::rv_policy::copy,
                    "Those that a run may give, in place of a value that the model holds.")
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy, "Those that a run gives.")
+      .def_prop_ro("metadata", metadata_of, "What its author wrote about it, as a dict.")
       .def("summary", summary_of,
            "The format, the count of each operator, and the size of the weights.")
       .def(

@@ -14,7 +14,11 @@ constexpr const char* run_doc = R"(Runs the model, and gives its outputs by name
 
 `inputs` maps names to NumPy arrays or scalars of exactly the types that the model declares. The
 caller owns the results. `out` maps some of the outputs' names to arrays that receive them in place
-of new ones. Other Python threads run meanwhile, and may use this session too.
+of new ones, and `only` names the outputs to give. Other Python threads run meanwhile, and may use
+this session too.
+
+Strings are arrays of objects, a sequence is a list, a map is a dict, and an optional value that is
+absent is None.
 
 With `prepare(state=...)`, a state input that is left out continues from the last run, and the state
 outputs are not among the results.)";
@@ -34,7 +38,7 @@ nb::dict stats_of(const Runner& runner) {
 template <auto Method>
 auto with_inputs(const Runner& runner, nb::handle inputs) {
   Loans loans;
-  const NamedArrays arrays = runner.named(inputs, loans);
+  const NamedArrays arrays = runner.named_arrays(inputs, loans);
   return without_gil([&] { return (runner.session().*Method)(arrays); });
 }
 
@@ -93,7 +97,8 @@ void bind_session(nb::module_& module) {
       .def_prop_ro(
           "model", [](const Runner& runner) { return runner.session().model(); },
           "The model that it runs.")
-      .def("run", &Runner::run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(), run_doc)
+      .def("run", &Runner::run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(),
+           "only"_a = nb::none(), run_doc)
       .def("clone", clone_of,
            "Another session on the same weights and plans, with its own statistics and a copy of "
            "the state.")

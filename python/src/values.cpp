@@ -24,6 +24,23 @@ std::string as_string(nb::handle value, std::string_view what) {
   return {text.c_str(), text.size()};
 }
 
+nb::object text_element(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
+}
+
+std::string as_text_element(nb::handle value, std::string_view what) {
+  nb::object bytes = nb::borrow(value);
+  if (nb::isinstance<nb::str>(value)) {
+    bytes = nb::steal(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "surrogateescape"));
+    if (!bytes) {
+      PyErr_Clear();
+      refuse("{} has no form in UTF-8", what);
+    }
+  }
+  if (!nb::isinstance<nb::bytes>(bytes)) refuse_type(value, what, "a str or bytes");
+  return {PyBytes_AS_STRING(bytes.ptr()), static_cast<size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+}
+
 bool as_bool(nb::handle value, std::string_view what) {
   if (!nb::isinstance<nb::bool_>(value)) refuse_type(value, what, "a bool");
   return value.is(Py_True);

@@ -32,6 +32,10 @@ nb::object checked(PyObject* result);
 /// Bytes that are not UTF-8, which a model file may hold, come out as escapes.
 nb::str to_python(std::string_view text);
 
+/// An element of an array of strings. Bytes that are not UTF-8 become lone surrogates, as in a
+/// file's name, and `as_text_element` gives them back.
+nb::object text_element(std::string_view text);
+
 /// Python's `dict(key=value, ...)`.
 template <class... Entries>
 nb::dict record(Entries&&... entries) {
@@ -40,6 +44,8 @@ nb::dict record(Entries&&... entries) {
 
 // `what` names the value in the error.
 std::string as_string(nb::handle value, std::string_view what);
+/// From `str` or `bytes`.
+std::string as_text_element(nb::handle value, std::string_view what);
 bool as_bool(nb::handle value, std::string_view what);
 int64_t as_integer(nb::handle value, std::string_view what);
 /// From any sequence but text.

@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 __version__: str
 
 _Source: TypeAlias = str | PathLike[str] | PathLike[bytes] | bytes | bytearray | memoryview
-_Inputs: TypeAlias = Mapping[str, NDArray[Any] | np.generic]
+_Tensor: TypeAlias = NDArray[Any] | np.generic
+_Value: TypeAlias = (
+    _Tensor | Sequence[_Tensor] | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | None
+)
+_Inputs: TypeAlias = Mapping[str, _Tensor]
 
 class Error(RuntimeError):
     code: Literal["invalid_model", "unsupported", "bad_input", "no_device", "out_of_memory"]
@@ -28,6 +32,22 @@ class ValueInfo:
     def dtype(self) -> np.dtype[Any] | None: ...
     @property
     def shape(self) -> tuple[int | str | None, ...] | None: ...
+    @property
+    def kind(self) -> Literal["tensor", "sequence", "map", "sequence_of_maps"] | None: ...
+    @property
+    def may_be_absent(self) -> bool: ...
+    @property
+    def key_dtype(self) -> np.dtype[Any] | None: ...
+
+@type_check_only
+class ModelMetadata(TypedDict):
+    producer: str
+    name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    properties: dict[str, str]
 
 @type_check_only
 class ModelSummary(TypedDict):
@@ -77,6 +97,8 @@ class Model:
     def optional_inputs(self) -> list[ValueInfo]: ...
     @property
     def outputs(self) -> list[ValueInfo]: ...
+    @property
+    def metadata(self) -> ModelMetadata: ...
     def summary(self) -> ModelSummary: ...
     def to_dot(self) -> str: ...
     def prepare(
@@ -98,8 +120,12 @@ class Session:
     @property
     def model(self) -> Model: ...
     def run(
-        self, inputs: _Inputs, *, out: Mapping[str, NDArray[Any]] | None = None
-    ) -> dict[str, NDArray[Any]]: ...
+        self,
+        inputs: Mapping[str, _Value],
+        *,
+        out: Mapping[str, NDArray[Any]] | None = None,
+        only: Sequence[str] | None = None,
+    ) -> dict[str, Any]: ...
     def clone(self) -> Session: ...
     def state(self) -> dict[str, NDArray[Any]]: ...
     def reset_state(self) -> None: ...

@@ -58,6 +58,7 @@ class Rewriter {
     for (const Rule& rule : rules_) {
       if (Tensor better = rule.apply(x, context_)) {
         --budget_;
+        if (context_.options.on_rewrite) context_.options.on_rewrite(rule.name, x, better);
         return better;
       }
     }

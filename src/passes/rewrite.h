@@ -16,6 +16,8 @@ struct RewriteOptions {
   int64_t most_rewrites = std::numeric_limits<int64_t>::max();
   /// Set by a backend that runs some dequantized layers faster on floats than on integers.
   std::function<bool(const Tensor& layer)> is_faster_on_floats;
+  /// Told of each rewrite as it is made.
+  std::function<void(std::string_view rule, const Tensor& from, const Tensor& to)> on_rewrite;
 };
 
 /// The names of all rules, in the order in which they are tried.

@@ -1,0 +1,1 @@
+from tercel.ort.capi.onnxruntime_pybind11_state import *  # noqa: F403
