@@ -103,6 +103,9 @@ class Model {
 
   Session prepare(const SessionOptions& options = {}) const;
 
+  /// For the library's own use.
+  const std::shared_ptr<const State>& state() const { return state_; }
+
  private:
   std::shared_ptr<const State> state_;
 };
