@@ -1,6 +1,7 @@
 #include "graph/spellings.h"
 
 #include "core/shapes.h"
+#include "graph/products.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -28,8 +29,10 @@ Tensor spell(const kind::Normalize& norm, const Operands& in) {
 
 Tensor spell(const kind::Attention& attention, const Operands& in) {
   Tensor scores = matmul(in[0], matrix_transpose(in[1])) * attention.scale;
+  if (in.size() > 4) scores = where(cast(in[4], DType::boolean), scores, 0);
   if (in.size() > 3) scores = scores + in[3];
-  return matmul(spell(kind::Softmax{scores.rank() - 1, false}, {scores}), in[2]);
+  const Tensor weights = spell(kind::Softmax{scores.rank() - 1, false}, {scores});
+  return matmul(attention.zeroes_nan ? where(isnan(weights), 0, weights) : weights, in[2]);
 }
 
 Tensor spell(const kind::Lstm&, const Operands& in) {
@@ -73,6 +76,24 @@ Tensor spell(const kind::QuantizedMatMul&, const Operands& in) {
 Tensor spell(const kind::QuantizedConv& attributes, const Operands& in) {
   const Tensor zeros = in[3].size() == 1 ? in[3] : expand_dims(in[3], -1);
   return conv(in[0] - in[2], in[1] - zeros, attributes.window, attributes.groups);
+}
+
+Tensor spell(const kind::BlockMatMul& layer, const Operands& in) {
+  const Tensor codes = cast(unpack_codes(cast(in[1], DType::u8), layer.bits), in[0].dtype());
+  const Tensor weights = (codes - expand_dims(in[3], -1)) * expand_dims(in[2], -1);
+  const int64_t depth = in[0].extent(-1);
+  const auto unblocked = [&](const Tensor& x) {
+    return slice(reshape(x, {x.extent(0), x.extent(1) * layer.block}), 1, 0, depth);
+  };
+  Tensor a = in[0];
+  if (layer.rounds_inputs && a.size() > 0) {
+    const Tensor rows =
+        pad(reshape(a, {-1, depth}), {0, 0}, {0, round_up(depth, layer.block) - depth}, 0);
+    const Tensor blocks = reshape(rows, {rows.extent(0), -1, layer.block});
+    const Tensor step = max(abs(blocks), {2}, true) / 127;
+    a = reshape(unblocked(round(blocks / where(equal(step, 0), 1, step)) * step), a.shape());
+  }
+  return matmul(a, matrix_transpose(unblocked(weights)));
 }
 
 }  // namespace

@@ -38,6 +38,8 @@ INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), ca
 INSTANTIATE_TEST_SUITE_P(Channels, CpuCase, ::testing::ValuesIn(channel_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
 
+INSTANTIATE_TEST_SUITE_P(Transformers, CpuCase, ::testing::ValuesIn(transformer_cases()),
+                         case_name);
 INSTANTIATE_TEST_SUITE_P(Narrow, CpuCase, ::testing::ValuesIn(narrow_cases()), case_name);
 
 }  // namespace

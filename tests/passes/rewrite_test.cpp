@@ -75,6 +75,25 @@ TEST_F(Rewrite, FindsAttentionWhereverItsScaleIs) {
   EXPECT_EQ(optimized(matmul(softmax(matmul(x, k), 1), v)), "matmul softmax matmul");
 }
 
+TEST_F(Rewrite, FindsAttentionUnderMasksAndGuards) {
+  const Tensor scores = matmul(x, matrix_transpose(s.poisoned({3, 7, 8})));
+  const Tensor v = s.input({3, 7, 4});
+  const auto attend = [&](const Tensor& logits) {
+    return optimized(matmul(softmax(logits, -1), v));
+  };
+  const Tensor kept = constant(s.array({5, 7}, DType::boolean));
+  const Tensor bias = s.weight({7});
+  EXPECT_EQ(attend(where(kept, scores, -1e9) + bias), "attention");
+  EXPECT_EQ(attend(where(kept, 2, scores + bias)), "attention");
+  EXPECT_EQ(attend(reshape(reshape(scores, {1, 3, 5, 7}) + bias, {3, 5, 7})), "attention");
+  EXPECT_EQ(attend(scores + 1e9 + -1e9), "matmul add add softmax matmul");
+
+  const Tensor weights = softmax(scores, -1);
+  EXPECT_EQ(optimized(matmul(where(isnan(weights), 0, weights), v)), "attention");
+  EXPECT_EQ(optimized(matmul(where(isnan(weights), 1, weights), v)),
+            "matmul softmax isnan select matmul");
+}
+
 TEST_F(Rewrite, RepeatedHeadsAreNotCopied) {
   const auto repeated = [&] {
     return reshape(broadcast_to(s.input({2, 2, 1, 7, 8}), {2, 2, 3, 7, 8}), {2, 6, 7, 8});

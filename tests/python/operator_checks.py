@@ -34,7 +34,7 @@ def serialize(nodes, inputs, outputs, weights, opset):
         outputs,
         [numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items()],
     )
-    imports = [helper.make_opsetid("", opset)]
+    imports = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=imports, ir_version=10).SerializeToString()
 
 

@@ -53,6 +53,7 @@ Lowering lowering_for(const Tensor& x) {
   if (is<kind::QuantizedConv>(x)) return lower_conv;
   if (x.dtype() != DType::f32) return lower_on_reference;
   if (is<kind::MatMul>(x)) return lower_matmul;
+  if (is<kind::BlockMatMul>(x)) return lower_block_matmul;
   if (is<kind::Conv>(x)) return lower_conv;
   if (is<kind::Pool>(x) && x.rank() <= 4) return lower_pool;
   if (is<kind::Reduce>(x)) return lower_reduce;

@@ -1,6 +1,8 @@
+#include "graph/products.h"
+
 #include "core/fail.h"
 #include "core/shapes.h"
-#include "graph/node.h"
+#include "graph/spellings.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -30,6 +32,11 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, double scale,
                  const Tensor& mask) {
+  return masked_attention({scale}, query, key, value, mask, {});
+}
+
+Tensor masked_attention(const kind::Attention& attributes, const Tensor& query, const Tensor& key,
+                        const Tensor& value, const Tensor& mask, const Tensor& kept) {
   std::vector<Tensor> inputs{query, key, value};
   require(query.rank() >= 2 && key.rank() >= 2 && value.rank() >= 2,
           "attention takes matrices, not {}, {} and {}", query.shape(), key.shape(), value.shape());
@@ -43,8 +50,40 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, do
     require(is_float(input.dtype()) && input.dtype() == query.dtype(),
             "attention takes floats of one type, not {} and {}", query.dtype(), input.dtype());
   }
-  return make_node(kind::Attention{scale}, std::move(inputs), query.dtype(),
+  if (kept) {
+    require(mask && kept.dtype() == DType::boolean && broadcasts_to(kept.shape(), scores),
+            "{} {} cannot choose between a mask and scores of {}", kept.dtype(), kept.shape(),
+            scores);
+    inputs.push_back(kept);
+  }
+  return make_node(attributes, std::move(inputs), query.dtype(),
                    product_shape(scores, value.shape()));
+}
+
+Tensor unpack_codes(const Tensor& bytes, int64_t bits) {
+  require(bytes.dtype() == DType::u8 && bytes.rank() > 0, "codes come in rows of uint8, not {} {}",
+          bytes.dtype(), bytes.shape());
+  if (bits == 8) return bytes;
+  std::vector<uint8_t> units;
+  for (int64_t shift = 0; shift < 8; shift += bits) units.push_back(1 << shift);
+  const Tensor shifted = expand_dims(bytes, -1) / constant(Array::of({8 / bits}, units));
+  Shape shape = bytes.shape();
+  shape.back() *= 8 / bits;
+  return reshape(bitwise_and(shifted, (1 << bits) - 1), shape);
+}
+
+Tensor block_matmul(const kind::BlockMatMul& attributes, const Tensor& a, const Tensor& codes,
+                    const Tensor& scales, const Tensor& zero_points) {
+  require(is_float(a.dtype()) && codes.dtype() == DType::u8,
+          "it multiplies floats by codes in uint8, not {} by {}", a.dtype(), codes.dtype());
+  Shape shape = a.shape();
+  shape.back() = codes.extent(0);
+  const Tensor product = make_node(attributes, {a, codes, scales, zero_points}, a.dtype(), shape);
+  // The integer sum of a longer block could overflow.
+  constexpr int64_t longest_block = 1 << 16;
+  const bool suits_kernels = is_constant(codes) && is_constant(scales) &&
+                             is_constant(zero_points) && attributes.block <= longest_block;
+  return suits_kernels ? product : spell_out(product);
 }
 
 }  // namespace tercel

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/shapes.h"
+#include "graph/products.h"
 #include "passes/match.h"
 #include "passes/rules/rules.h"
 #include "tercel/functions.h"
@@ -20,31 +21,98 @@ Tensor before_repetition(const Tensor& x) {
                                                                                         : Tensor();
 }
 
+Tensor before_broadcast(const Tensor& x) { return is<kind::Broadcast>(x) ? input_of(x) : x; }
+
+/// Whether a reshape only regroups the axes before the last two.
+bool regroups_heads(const Tensor& x) {
+  return is<kind::Reshape>(x) && x.rank() >= 2 && input_of(x).rank() >= 2 &&
+         x.extent(-2) == input_of(x).extent(-2) && x.extent(-1) == input_of(x).extent(-1);
+}
+
+/// where(kept, product, 0) + mask. The last two are optional.
+struct Logits {
+  Tensor product;
+  Tensor mask;
+  Tensor kept;
+  bool adds = false;  ///< Whether the mask is more than 0 where the scores are kept.
+};
+
+std::optional<Logits> as_logits(const Tensor& x, int depth_left = 4) {
+  if (is<kind::MatMul>(without_scalar_factors(x).base)) return Logits{x};
+  if (depth_left == 0) return {};
+  if (regroups_heads(x)) {
+    std::optional<Logits> logits = as_logits(input_of(x), depth_left - 1);
+    if (!logits) return {};
+    for (Tensor* part : {&logits->mask, &logits->kept}) {
+      if (*part) *part = reshape(broadcast_to(*part, input_of(x).shape()), x.shape());
+    }
+    return logits;
+  }
+  const bool selects = is<kind::Select>(x);
+  if (!selects && !is(x, BinaryFunction::add)) return {};
+  for (const size_t side : {0, 1}) {
+    const Tensor& inner = input_of(x, selects + side);
+    std::optional<Logits> logits =
+        inner.shape() == x.shape() ? as_logits(inner, depth_left - 1) : std::nullopt;
+    // Two addends would round differently if they were summed first.
+    if (!logits || (!selects && logits->adds)) continue;
+    const Tensor other = before_broadcast(input_of(x, selects + 1 - side));
+    if (selects) {
+      const Tensor condition = before_broadcast(input_of(x));
+      const Tensor kept = side == 0 ? condition : logical_not(condition);
+      logits->mask = where(kept, logits->mask ? logits->mask : scalar(x.dtype(), 0), other);
+      logits->kept = logits->kept ? bitwise_and(logits->kept, kept) : kept;
+    } else {
+      logits->mask = logits->mask ? logits->mask + other : other;
+      logits->adds = true;
+    }
+    return logits;
+  }
+  return {};
+}
+
+/// `y`, if `x` is where(isnan(y), 0, y).
+Tensor before_nan_guard(const Tensor& x) {
+  if (!is<kind::Select>(x) || !is(input_of(x), UnaryFunction::isnan)) return {};
+  const Tensor& y = input_of(x, 2);
+  const bool guards = same(input_of(input_of(x)), y) && y.shape() == x.shape() &&
+                      scalar_value(before_broadcast(input_of(x, 1))) == 0;
+  return guards ? y : Tensor();
+}
+
+/// The keys, from their transpose. PyTorch's exporter merges the batch and the heads for that,
+/// which would copy them.
+Tensor untransposed(const Tensor& x) {
+  Tensor keys = matrix_transpose(x);
+  if (!regroups_heads(x)) return keys;
+  const Tensor merged = matrix_transpose(input_of(x));
+  const bool is_round_trip = is<kind::Reshape>(merged) && input_of(merged).shape() == keys.shape();
+  return is_round_trip ? input_of(merged) : keys;
+}
+
 }  // namespace
 
-// softmax(scale * (q @ k) + mask) @ v, with the scale in any of its places
+// softmax(scale * (q @ k)) @ v, with the scale in any of its places, and masks that are added to
+// the scores or chosen in their place
 Tensor fuse_attention(const Tensor& x, const Context& context) {
-  if (!is<kind::MatMul>(x)) return {};
-  const Tensor& weights = input_of(x, 0);
+  if (!is<kind::MatMul>(x) || context.is_shared(input_of(x))) return {};
+  const Tensor guarded = before_nan_guard(input_of(x));
+  const Tensor& weights = guarded ? guarded : input_of(x);
   const auto* softmax = as<kind::Softmax>(weights);
   if (softmax == nullptr || softmax->logarithm || softmax->axis != weights.rank() - 1) return {};
+  const std::optional<Logits> logits = as_logits(input_of(weights));
+  if (!logits || logits->product.shape() != weights.shape() || context.is_shared(input_of(weights)))
+    return {};
 
-  const auto is_product = [&](const Tensor& y) {
-    return y.shape() == weights.shape() && is<kind::MatMul>(without_scalar_factors(y).base);
-  };
-  const Tensor& logits = input_of(weights);
-  const auto [scores, mask] =
-      sides_of(logits, BinaryFunction::add, is_product).value_or(Sides{logits, {}});
-  if (!is_product(scores) || context.is_shared(weights) || context.is_shared(logits)) return {};
-
-  const Scaled product = without_scalar_factors(scores);
+  const Scaled product = without_scalar_factors(logits->product);
   const Scaled query = without_scalar_factors(input_of(product.base, 0));
   const Scaled key = without_scalar_factors(input_of(product.base, 1));
   const double scale = product.factor * query.factor * key.factor;
   // Constant keys or values are better off packed once, as the weights of a matmul.
   if (is_constant(key.base) || is_constant(input_of(x, 1))) return {};
   if (!std::isnormal(static_cast<float>(scale))) return {};
-  return attention(query.base, matrix_transpose(key.base), input_of(x, 1), scale, mask);
+  return masked_attention({scale, static_cast<bool>(guarded)}, query.base, untransposed(key.base),
+                          input_of(x, 1), logits->mask, logits->kept);
 }
 
 // Grouped-query models repeat each key and value head, which would copy the whole cache at each
@@ -62,9 +130,12 @@ Tensor share_repeated_heads(const Tensor& x, const Context&) {
     shape.insert(1, heads);
     return reshape(y, shape);
   };
-  const Tensor mask = inputs_of(x).size() > 3 ? grouped(input_of(x, 3)) : Tensor();
-  return reshape(attention(grouped(input_of(x)), key, value, as<kind::Attention>(x)->scale, mask),
-                 x.shape());
+  const auto mask = [&](size_t index) {
+    return index < inputs_of(x).size() ? grouped(input_of(x, index)) : Tensor();
+  };
+  return reshape(
+      masked_attention(*as<kind::Attention>(x), grouped(input_of(x)), key, value, mask(3), mask(4)),
+      x.shape());
 }
 
 }  // namespace tercel::rules

@@ -2,6 +2,7 @@
 // cache. The operands are read where they lie, usually as strided views of their projections.
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
@@ -28,6 +29,7 @@ class Attention {
   Attention(PlanBuilder& builder, Step& step, const Tensor& x)
       : routines_(&builder.routines()),
         scale_(static_cast<float>(as<kind::Attention>(x)->scale)),
+        zeroes_nan_(as<kind::Attention>(x)->zeroes_nan),
         heads_(x.shape().range(0, x.rank() - 2)),
         queries_(x.extent(-2)),
         keys_(input_of(x, 1).extent(-2)),
@@ -39,11 +41,14 @@ class Attention {
         value_panels_(keys_, x.extent(-1), *routines_),
         key_packer_(key_.matrix.permuted({1, 0}), key_panels_.depth, sizeof(float), *routines_),
         value_packer_(value_.matrix, keys_, sizeof(float), *routines_) {
-    if (inputs_of(x).size() > 3) {
-      const View& mask = builder.view(input_of(x, 3));
-      Shape shape = broadcast_shapes(mask.layout.shape, {1, keys_});
-      mask_ = read(builder, step, mask.with(mask.layout.broadcast(shape)), true);
-    }
+    const auto read_mask = [&](size_t index) {
+      if (index >= inputs_of(x).size()) return Heads();
+      const View& mask = builder.view(input_of(x, index));
+      const Shape shape = broadcast_shapes(mask.layout.shape, {1, keys_});
+      return read(builder, step, mask.with(mask.layout.broadcast(shape)), true);
+    };
+    mask_ = read_mask(3);
+    kept_ = read_mask(4);
     // Queries before heads, which is how the projection that follows wants them.
     const Axes head_axes = axis_range(1, x.rank() - 2);
     const Axes order =
@@ -67,8 +72,10 @@ class Attention {
 
   void operator()(const Frame& frame) const {
     parallel_for(workers_, tasks_, [&](int64_t task, int worker) {
-      const Head head{at(frame, query_, task), at(frame, key_, task),    at(frame, value_, task),
-                      at(frame, mask_, task),  at(frame, output_, task), frame.at(scores_, worker)};
+      const Head head{at(frame, query_, task),         at(frame, key_, task),
+                      at(frame, value_, task),         at(frame, mask_, task),
+                      at<uint8_t>(frame, kept_, task), at(frame, output_, task),
+                      frame.at(scores_, worker)};
       const Range rows = part_of(queries_, parts_, task % parts_);
       if (packs_) {
         attend_packed(head, rows, frame.at(packed_, worker));
@@ -86,6 +93,7 @@ class Attention {
     const float* key;
     const float* value;
     const float* mask;
+    const uint8_t* kept;
     float* output;
     float* scores;
   };
@@ -104,18 +112,29 @@ class Attention {
     return heads_of(step.read(view), view.layout);
   }
 
-  float* at(const Frame& frame, const Heads& heads, int64_t task) const {
-    float* first = frame.at(heads.place);
+  template <class T = float>
+  T* at(const Frame& frame, const Heads& heads, int64_t task) const {
+    T* first = frame.at<T>(heads.place);
     return first == nullptr ? nullptr
                             : first + offset_of(task / parts_, heads_, heads.head_strides);
   }
 
   /// Turns the scores of some queries into weights, and gives their sums.
   void weigh(const Head& head, int64_t first, int64_t count, float* totals) const {
+    for (int64_t r = 0; head.kept != nullptr && r < count; ++r) {
+      routines_->mask_row(head.scores + r * score_stride_,
+                          head.kept + (first + r) * kept_.row_stride(), keys_);
+    }
     const int64_t stride = mask_.row_stride();
     routines_->softmax({head.scores, head.scores, count, keys_, score_stride_, scale_,
                         head.mask == nullptr ? nullptr : head.mask + first * stride, stride,
                         totals});
+    // One NaN in a row of weights makes all of them NaN.
+    for (int64_t r = 0; zeroes_nan_ && r < count; ++r) {
+      if (!std::isnan(totals[r])) continue;
+      std::fill_n(head.scores + r * score_stride_, keys_, 0.0F);
+      totals[r] = 1;
+    }
   }
 
   void attend_in_place(const Head& head, Range rows) const {
@@ -176,6 +195,7 @@ class Attention {
 
   const Routines* routines_;
   float scale_;
+  bool zeroes_nan_;
   Shape heads_;
   int64_t queries_;
   int64_t keys_;
@@ -184,6 +204,7 @@ class Attention {
   Heads key_;
   Heads value_;
   Heads mask_;
+  Heads kept_;
   Heads output_;
   Panels key_panels_;
   Panels value_panels_;

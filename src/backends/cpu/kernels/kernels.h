@@ -18,6 +18,7 @@ void lower_pad(PlanBuilder& builder, const Group& group);
 void lower_gather(PlanBuilder& builder, const Group& group);
 
 void lower_matmul(PlanBuilder& builder, const Group& group);
+void lower_block_matmul(PlanBuilder& builder, const Group& group);
 void lower_conv(PlanBuilder& builder, const Group& group);
 void lower_pool(PlanBuilder& builder, const Group& group);
 void lower_reduce(PlanBuilder& builder, const Group& group);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "backends/cpu/simd/math-inl.h"
+#include "backends/cpu/simd/narrow-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
@@ -202,6 +203,13 @@ HWY_FLATTEN void scale_row(const float* row, float factor, float* out, int64_t l
       length, [&](int64_t i, int64_t n) { store(load(row + i, n) * splat(factor), out + i, n); });
 }
 
+HWY_FLATTEN void mask_row(float* row, const uint8_t* kept, int64_t length) {
+  for_each_vector(length, [&](int64_t i, int64_t n) {
+    const auto is_dropped = hn::Eq(load_as_floats(kept + i, n), splat(0));
+    store(hn::IfThenZeroElse(is_dropped, load(row + i, n)), row + i, n);
+  });
+}
+
 HWY_FLATTEN void log_softmax(const float* row, float* out, int64_t length) {
   const Vector highest = peak(length, [&](int64_t i, int64_t n) { return load(row + i, n); });
   const auto shifted = [&](int64_t i, int64_t n) { return load(row + i, n) - highest; };
@@ -243,6 +251,7 @@ void provide_rows(Routines& routines) {
   routines.reduce_columns = reduce_columns;
   routines.softmax = softmax;
   routines.scale_row = scale_row;
+  routines.mask_row = mask_row;
   routines.log_softmax = log_softmax;
   routines.normalize = normalize;
 }

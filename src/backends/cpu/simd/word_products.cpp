@@ -1,12 +1,12 @@
 // Products of words that hold several narrow elements: 8-bit integers, and bfloat16.
 //
-// The instructions that Highway 1.0 lacks are all in this file, each beside its portable form.
+// Each instruction that Highway 1.0 lacks stands beside its portable form.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/word_products.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/narrow-inl.h"
+#include "backends/cpu/simd/quads-inl.h"
 #include "backends/cpu/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -126,7 +126,7 @@ struct ByteQuads : Floats {
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return as_vector(words_of(a) + words_of(b)); }
   static HWY_INLINE void accumulate(Vector& sum, Vector unsigned_bytes, Vector signed_bytes) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+    accumulate_quads<8, true>(sum, unsigned_bytes, signed_bytes);
   }
 };
 

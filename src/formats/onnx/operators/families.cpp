@@ -1,5 +1,7 @@
 #include "formats/onnx/operators/families.h"
 
+#include "formats/onnx/operators/microsoft/families.h"
+
 namespace tercel::onnx {
 
 std::vector<TitledFamily> standard_families() {
@@ -21,6 +23,7 @@ std::vector<TitledFamily> standard_families() {
       {"Sources", source_operators()},
       {"Text", text_operators()},
       {"Windows", window_operators()},
+      {"Added by ONNX Runtime", unofficial_operators()},
   };
 }
 

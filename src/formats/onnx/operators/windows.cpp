@@ -107,20 +107,20 @@ Tensor transposed_convolution(const Call& call) {
 }
 
 /// A pool's window before "ceil_mode" has its say.
-Window pool_padding(const Call& call) {
-  return padded_window(call, call.input(0), Shape(call.attribute<Integers>("kernel_shape")));
+Window pool_padding(const Call& call, const Tensor& x) {
+  return padded_window(call, x, Shape(call.attribute<Integers>("kernel_shape")));
 }
 
-Window pool_window(const Call& call) {
+Window pool_window(const Call& call, const Tensor& x) {
   const bool overhangs = flag(call, "ceil_mode") && auto_pad_of(call) == AutoPad::none;
-  return overhangs ? ops::with_overhang(pool_padding(call), call.input(0)) : pool_padding(call);
+  return overhangs ? ops::with_overhang(pool_padding(call, x), x) : pool_padding(call, x);
 }
 
 Tensor mean_pool(const Call& call) { return average_pool(call, call.input(0)); }
 
 std::vector<Tensor> maximum_pool(const Call& call) {
   const Tensor& x = call.input(0);
-  const Window window = pool_window(call);
+  const Window window = pool_window(call, x);
   if (!call.wants_output(1)) return {max_pool(x, window), {}};
   Tensor offsets = ops::max_pool_offsets(x, window);
   if (flag(call, "storage_order")) {
@@ -137,7 +137,7 @@ double norm_order(const Call& call) {
 }
 
 Tensor lp_pool(const Call& call) {
-  return ops::norm_pool(call.input(0), pool_window(call), norm_order(call));
+  return ops::norm_pool(call.input(0), pool_window(call, call.input(0)), norm_order(call));
 }
 
 template <Tensor (*function)(const Tensor&, const Axes&, bool)>
@@ -157,8 +157,8 @@ Tensor convolve(const Call& call, const Tensor& x, const Tensor& weights, const 
 }
 
 Tensor average_pool(const Call& call, const Tensor& x) {
-  return ops::average_pool(x, pool_window(call),
-                           flag(call, "count_include_pad") ? pool_padding(call) : Window{});
+  return ops::average_pool(x, pool_window(call, x),
+                           flag(call, "count_include_pad") ? pool_padding(call, x) : Window{});
 }
 
 Family window_operators() {

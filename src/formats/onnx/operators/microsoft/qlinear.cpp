@@ -2,8 +2,8 @@
 // format. Each is a float operator between a dequantization and a quantization.
 
 #include "core/shapes.h"
-#include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/microsoft/families.h"
+#include "formats/onnx/operators/microsoft/operands.h"
 #include "formats/onnx/operators/windows.h"
 #include "ops/axes.h"
 #include "ops/quantization.h"
@@ -11,19 +11,16 @@
 namespace tercel::onnx {
 namespace {
 
-/// The scale at `index` and the optional zero point after it, with one value each or one a column.
-ops::Quantization coding(const Call& call, int index) {
-  const auto plain = [](const Tensor& x) { return x && x.size() == 1 ? reshape(x, {}) : x; };
-  return {plain(call.input(index)), plain(call.optional_input(index + 1))};
-}
+/// The scale at `index`, with its zero point after it.
+ops::Quantization coding_at(const Call& call, int index) { return coding(call, index, index + 1); }
 
 /// The operand at `index`, whose coding follows it.
 Tensor decoded(const Call& call, int index) {
-  return ops::dequantize(call.input(index), coding(call, index + 1));
+  return ops::dequantize(call.input(index), coding_at(call, index + 1));
 }
 
 Tensor encoded(const Call& call, const Tensor& y, int index, int operand = 0) {
-  const ops::Quantization result = coding(call, index);
+  const ops::Quantization result = coding_at(call, index);
   return ops::quantize(y, result,
                        (result.zero_point ? result.zero_point : call.input(operand)).dtype());
 }
@@ -61,9 +58,33 @@ Tensor global_average(const Call&, const Tensor& x) {
 
 template <Tensor (*pool)(const Call&, const Tensor&)>
 Tensor pooled(const Call& call) {
-  if (flag(call, "channels_last")) fail(ErrorCode::unsupported, "channels_last is not supported");
-  return encoded(call, pool(call, decoded(call, 0)), 3);
+  const bool last = flag(call, "channels_last");
+  const Tensor y = pool(call, with_channels_first(decoded(call, 0), last));
+  return encoded(call, with_channels_as_given(y, last), 3);
 }
+
+Tensor average(const Call& call) {
+  const Tensor x = decoded(call, 0);
+  const auto* stated = call.find_attribute<Integers>("axes");
+  const bool has_axes = stated != nullptr && !stated->empty();
+  const Axes axes = has_axes ? distinct_axes(*stated, x.rank()) : axis_range(0, x.rank());
+  return encoded(call, mean(x, axes, flag(call, "keepdims", true)), 3);
+}
+
+Tensor convolution(const Call& call) {
+  const bool last = flag(call, "channels_last");
+  const ops::Quantization image = coding_at(call, 1);
+  const ops::Quantization filters = coding_at(call, 4);
+  const Tensor& weights = call.input(3);
+  const Tensor sums = convolve(
+      call, ops::centered(with_channels_first(call.input(0), last), image.zero_point),
+      ops::centered(weights, ops::along(call.input(5), 0, weights)), call.optional_input(8));
+  const Tensor scale = image.scale * ops::along(filters.scale, 1, sums);
+  return with_channels_as_given(encoded(call, cast(sums, scale.dtype()) * scale, 6), last);
+}
+
+Tensor quantize(const Call& call) { return as_standard(call, "QuantizeLinear"); }
+Tensor dequantize(const Call& call) { return as_standard(call, "DequantizeLinear"); }
 
 Tensor gemm(const Call& call) {
   const Tensor& b = call.input(3);
@@ -72,8 +93,8 @@ Tensor gemm(const Call& call) {
   const auto oriented = [&](const Tensor& x, std::string_view name) {
     return flag(call, name) ? matrix_transpose(x) : x;
   };
-  const ops::Quantization rows = coding(call, 1);
-  const ops::Quantization columns = coding(call, 4);
+  const ops::Quantization rows = coding_at(call, 1);
+  const ops::Quantization columns = coding_at(call, 4);
   Tensor sums = matmul(ops::centered(oriented(call.input(0), "transA"), rows.zero_point),
                        ops::centered(oriented(b, "transB"), columns.zero_point));
   if (call.has_input(6)) sums = sums + call.input(6);
@@ -86,16 +107,20 @@ Tensor gemm(const Call& call) {
 
 Family qlinear_operators() {
   return {
+      {"DequantizeLinear", dequantize},
       {"QGemm", gemm},
       {"QLinearAdd", add},
       {"QLinearAveragePool", pooled<average_pool>},
       {"QLinearConcat", join},
+      {"QLinearConv", convolution},
       {"QLinearGlobalAveragePool", pooled<global_average>},
       {"QLinearLeakyRelu", leaky},
       {"QLinearMul", multiply},
+      {"QLinearReduceMean", average},
       {"QLinearSigmoid", logistic},
       {"QLinearSoftmax", normalized_exponential},
       {"QLinearWhere", choose},
+      {"QuantizeLinear", quantize},
   };
 }
 

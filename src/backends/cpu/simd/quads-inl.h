@@ -1,0 +1,60 @@
+// The sum of four products of bytes in each word, which Highway 1.0 lacks.
+
+#if defined(TERCEL_SIMD_QUADS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TERCEL_SIMD_QUADS_INL_H
+#undef TERCEL_SIMD_QUADS_INL_H
+#else
+#define TERCEL_SIMD_QUADS_INL_H
+#endif
+
+#include "backends/cpu/simd/narrow-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::cpu::HWY_NAMESPACE {
+
+inline constexpr bool may_have_byte_dot = HWY_TARGET == HWY_AVX3;
+
+/// For unsigned bytes below 128, with which x86's sums of two products cannot saturate.
+HWY_INLINE Words quad_sums(Words unsigned_bytes, Words signed_bytes) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_madd_epi16(_mm512_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw),
+                            _mm512_set1_epi16(1))};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_madd_epi16(_mm256_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw),
+                            _mm256_set1_epi16(1))};
+#elif HWY_TARGET == HWY_SSE4
+  return {
+      _mm_madd_epi16(_mm_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), _mm_set1_epi16(1))};
+#else
+  Words sums = splat_word(0);
+  for (int shift = 0; shift < 32; shift += 8) {
+    sums += hn::ShiftRight<24>(hn::ShiftLeftSame(unsigned_bytes, shift)) *
+            hn::ShiftRight<24>(hn::ShiftLeftSame(signed_bytes, shift));
+  }
+  return sums;
+#endif
+}
+
+/// Adds to integer sums. The unsigned bytes use their low `Bits`. `Native` takes VNNI.
+template <int Bits, bool Native>
+HWY_INLINE void accumulate_quads(Vector& sums, Vector unsigned_bytes, Vector signed_bytes) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (Native) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+    return;
+  }
+#endif
+  Words low = words_of(unsigned_bytes);
+  Words total = words_of(sums);
+  if constexpr (Bits == 8) {
+    const Words high = hn::And(hn::ShiftRight<7>(low), splat_word(0x01010101));
+    total += hn::ShiftLeft<7>(quad_sums(high, words_of(signed_bytes)));
+    low = hn::And(low, splat_word(0x7F7F7F7F));
+  }
+  sums = as_vector(total + quad_sums(low, words_of(signed_bytes)));
+}
+
+}  // namespace tercel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
