@@ -5,6 +5,7 @@
 #include "core/elements.h"
 #include "core/fail.h"
 #include "core/memory.h"
+#include "core/minute.h"
 
 namespace tercel {
 namespace {
@@ -12,6 +13,13 @@ namespace {
 template <class To>
 std::vector<To> converted(const Array& array) {
   std::vector<To> result(array.size());
+  if (is_minute(array.dtype())) {
+    const float* values = minute_values(array.dtype());
+    std::ranges::transform(array.bytes(), result.begin(), [&](std::byte code) {
+      return convert<To>(values[std::to_integer<int>(code)]);
+    });
+    return result;
+  }
   visit_dtype(array.dtype(), [&]<class From>() {
     std::ranges::transform(array.values<From>(), result.begin(), convert<To, From>);
   });
@@ -53,8 +61,13 @@ Array Array::copy_of(DType dtype, const Shape& shape, std::span<const std::byte>
 }
 
 Array Array::scalar(DType dtype, double value) {
+  if (dtype == DType::string && value == 0) return zeros(dtype, {});  // the empty string
   Array array = uninitialized(dtype, {});
-  visit_dtype(dtype, [&]<class T>() { array.values<T>()[0] = convert<T>(value); });
+  if (is_minute(dtype)) {
+    *array.data() = std::byte{minute_code(dtype, value)};
+  } else {
+    visit_dtype(dtype, [&]<class T>() { array.values<T>()[0] = convert<T>(value); });
+  }
   return array;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/elements.h"
 #include "core/fail.h"
 #include "core/recycler.h"
 #include "core/shapes.h"
@@ -12,6 +13,14 @@ namespace {
 const Node& checked(const std::shared_ptr<Node>& node) {
   require(node != nullptr, "an operand is missing");
   return *node;
+}
+
+/// Whether `x` can do without arithmetic on its first operand's type.
+bool only_moves_or_casts(const Tensor& x) {
+  if (const auto* scatter = as<kind::Scatter>(x)) return scatter->merge == Merge::replace;
+  if (is(x, BinaryFunction::equal)) return input_of(x).dtype() == DType::string;
+  return is_view(x) ||
+         is<kind::Cast, kind::Concat, kind::Update, kind::Pad, kind::Gather, kind::Custom>(x);
 }
 
 }  // namespace
@@ -45,8 +54,11 @@ Node::~Node() {
 
 Tensor make_node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {
   constexpr size_t most_kept = 8192;  // 3 MB, and enough to trace and rewrite a large decoder
-  return Tensor(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
-                                           std::move(inputs), dtype, shape));
+  const DType operand = inputs.empty() ? DType::f32 : inputs[0].dtype();
+  Tensor x(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
+                                      std::move(inputs), dtype, shape));
+  if (operand > DType::boolean && !only_moves_or_casts(x)) refuse_arithmetic(operand);
+  return x;
 }
 
 Tensor with_inputs(const Tensor& x, std::vector<Tensor> inputs) {

@@ -1,15 +1,21 @@
 #include "ops/quantization.h"
 
 #include "core/fail.h"
+#include "core/minute.h"
 #include "core/shapes.h"
 #include "graph/quantized.h"
+#include "ops/casts.h"
 #include "ops/precision.h"
 
 namespace tercel::ops {
 namespace {
 
+void expect_quantized(DType dtype) {
+  require(is_integer(dtype) || is_minute(dtype), "{} is not a quantized type", dtype);
+}
+
 void check_zero_point(const Tensor& x, const Tensor& zero_point) {
-  require(is_integer(x.dtype()), "a quantized tensor holds integers, not {}", x.dtype());
+  expect_quantized(x.dtype());
   if (!zero_point) return;
   require(zero_point.dtype() == x.dtype() && broadcasts_to(zero_point.shape(), x.shape()),
           "a zero point of {} {} does not fit {} {}", zero_point.dtype(), zero_point.shape(),
@@ -27,19 +33,26 @@ Tensor or_zero(const Tensor& zero_point, DType dtype) {
 
 }  // namespace
 
-Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype) {
-  require(is_integer(dtype), "quantization gives integers, not {}", dtype);
+Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype, bool saturates) {
+  expect_quantized(dtype);
   const Tensor scale = cast(quantization.scale, x.dtype());
   if (is_byte(dtype) && x.dtype() == DType::f32) {
     return quantize_bytes(x, scale, or_zero(quantization.zero_point, dtype));
   }
-  const Tensor whole = round(widened(x / scale));
-  return cast(whole + or_zero(quantization.zero_point, whole.dtype()), dtype);
+  const bool is_whole = is_integer(dtype) || is_minute_integer(dtype);
+  Tensor steps = widened(x / scale);
+  if (is_whole) steps = round(steps);
+  if (quantization.zero_point) steps = steps + cast(quantization.zero_point, steps.dtype());
+  return is_minute(dtype) && (saturates || is_whole) ? saturated(steps, dtype) : cast(steps, dtype);
 }
 
 Tensor dequantize(const Tensor& x, const Quantization& quantization) {
   const auto& [stated_scale, zero_point] = quantization;
   check_zero_point(x, zero_point);
+  // As bytes, they suit the kernels for integer layers.
+  if (is_minute_integer(x.dtype())) {
+    return dequantize(cast(x, DType::i8), {stated_scale, or_zero(zero_point, DType::i8)});
+  }
   const Tensor scale = widened(stated_scale);
   const Tensor wide = is_byte(x.dtype()) && scale.dtype() == DType::f32
                           ? dequantize_bytes(x, scale, or_zero(zero_point, x.dtype()))

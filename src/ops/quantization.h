@@ -12,8 +12,10 @@ struct Quantization {
   Tensor zero_point;
 };
 
-/// Divides in the type of `x`, rounds halves to even, and saturates.
-Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype);
+/// Divides in the type of `x`, and rounds halves to even. `dtype` is an integer, which always
+/// saturates, or a minute float.
+Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype,
+                bool saturates = true);
 
 /// Gives the scale's type.
 Tensor dequantize(const Tensor& x, const Quantization& quantization);

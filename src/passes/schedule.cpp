@@ -97,6 +97,7 @@ class Scheduler {
     if (is_quantized) {
       const Tensor next = successor(anchor);
       if (!next || !is<kind::Cast>(next) || next.dtype() != DType::f32) return;
+      if (as<kind::Cast>(next)->keeps_bits) return;
       join(id, next);
     }
     const bool is_layer = is_matmul(anchor) || as_conv(anchor) != nullptr;

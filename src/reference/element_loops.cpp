@@ -1,10 +1,12 @@
 #include "reference/element_loops.h"
 
+#include <cstring>
 #include <functional>
 #include <numbers>
 
 #include "core/elements.h"
 #include "reference/arithmetic.h"
+#include "reference/minute_loops.h"
 
 namespace tercel::reference {
 namespace {
@@ -163,18 +165,28 @@ ElementLoop binary_loop(B function) {
   }
 }
 
-ElementLoop select_loop(DType dtype) {
-  switch (size_of(dtype)) {
-    case 1: return select<uint8_t>;
-    case 2: return select<uint16_t>;
-    case 4: return select<uint32_t>;
-    default: return select<uint64_t>;
+template <class Bits>
+void copy_bits(const ElementRun& run) {
+  std::memmove(run.result, run.operands[0], run.count * sizeof(Bits));
+}
+
+/// For a selection or a bit cast, to which only the width matters.
+ElementLoop moving_loop(const Tensor& x) {
+  const auto loop = [&]<class Bits>(Bits) -> ElementLoop {
+    return is<kind::Select>(x) ? select<Bits> : copy_bits<Bits>;
+  };
+  switch (size_of(x.dtype())) {
+    case 1: return loop(uint8_t{});
+    case 2: return loop(uint16_t{});
+    case 4: return loop(uint32_t{});
+    default: return loop(uint64_t{});
   }
 }
 
 }  // namespace
 
 ElementLoop cast_loop(DType from, DType to) {
+  if (is_minute(from) || is_minute(to)) return minute_cast_loop(from, to);
   return visit_dtype(from, [&]<class From>() {
     return visit_dtype(to, []<class To>() { return map<From, To>(std::identity{}); });
   });
@@ -186,12 +198,14 @@ ElementLoop element_loop(const Tensor& x) {
     return visit_dtype(operand, [&]<class T>() { return unary_loop<T>(unary->function); });
   }
   if (const auto* binary = as<kind::Binary>(x)) {
+    if (operand == DType::string) return zip<Text, bool>(std::equal_to{});
     return visit_dtype(operand, [&]<class T>() { return binary_loop<T>(binary->function); });
   }
   if (is<kind::Quantize>(x)) return x.dtype() == DType::i8 ? quantize<int8_t> : quantize<uint8_t>;
   if (is<kind::Dequantize>(x))
     return operand == DType::i8 ? dequantize<int8_t> : dequantize<uint8_t>;
-  return is<kind::Select>(x) ? select_loop(x.dtype()) : cast_loop(operand, x.dtype());
+  const bool converts = is<kind::Cast>(x) && !as<kind::Cast>(x)->keeps_bits;
+  return converts ? cast_loop(operand, x.dtype()) : moving_loop(x);
 }
 
 }  // namespace tercel::reference

@@ -42,6 +42,15 @@ bool sorts_before(T a, T b) {
 }  // namespace
 
 void run(const kind::Scatter& kind, Operands in, const Array& out) {
+  if (kind.merge == Merge::replace) {
+    run(kind::Reshape{}, in, out);
+    const int64_t row_bytes = size_after(out, 0) * size_of(out.dtype());
+    for (int64_t row = 0; const int64_t index : in[1].values<const int64_t>()) {
+      std::copy_n(in[2].data() + row++ * row_bytes, row_bytes,
+                  out.data() + resolve_index(index, out.shape()[0]) * row_bytes);
+    }
+    return;
+  }
   visit_wide(out.dtype(), [&]<class T>() {
     std::vector<T> values = widened<T>(in[0]);
     const std::vector<T> updates = widened<T>(in[2]);

@@ -145,7 +145,7 @@ REFUSALS = [
     (Step("Einsum", X, equation="ab->c"), "bad_input", "does not label"),
     (Step("Tile", X, longs(1, LARGEST, 1, 1)), "out_of_memory", "too many elements"),
     (Step("Pad", X, longs(*[0] * 8), mode="mirror"), "unsupported", "mirror"),
-    (Step("Cast", X, to=17), "unsupported", "float8e4m3fn"),
+    (Step("Cast", X, to=14), "unsupported", "complex64"),
     (Step("Dropout", X, np.float32(0.5), np.True_), "unsupported", "training"),
 ]
 

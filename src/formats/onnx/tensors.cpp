@@ -5,8 +5,11 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "core/minute.h"
+#include "core/shapes.h"
 #include "formats/onnx/element_types.h"
 #include "formats/onnx/fields.h"
+#include "ops/casts.h"
 
 namespace tercel::onnx {
 namespace {
@@ -40,13 +43,17 @@ Tensor read_external(const Message& tensor, DType dtype, const Shape& shape, Sou
   return source.external_weight(dtype, shape, location, offset);
 }
 
+void expect_element_count(const Shape& shape, int64_t count) {
+  if (count != element_count(shape)) {
+    fail(ErrorCode::invalid_model, "shape {} takes {} elements, but it has {}", shape,
+         element_count(shape), count);
+  }
+}
+
 template <class T>
 std::vector<T> read_elements(const Message& tensor, Field data, const Shape& shape) {
   std::vector<T> elements = tensor.numbers<T>(data);
-  if (std::ssize(elements) != element_count(shape)) {
-    fail(ErrorCode::invalid_model, "shape {} takes {} elements, but it has {}", shape,
-         element_count(shape), elements.size());
-  }
+  expect_element_count(shape, std::ssize(elements));
   return elements;
 }
 
@@ -56,7 +63,7 @@ Tensor read_floats(const Message& tensor, Field data, const Shape& shape, const 
   return constant(Array::of(shape, read_elements<T>(tensor, data, shape)));
 }
 
-/// Integers, booleans, and the bits of 16-bit floats.
+/// Integers, booleans, and the bits of narrow floats.
 Tensor read_varints(const Message& tensor, Field data, DType dtype, const Shape& shape) {
   const std::vector<int64_t> numbers = read_elements<int64_t>(tensor, data, shape);
   const Array array = Array::uninitialized(dtype, shape);
@@ -68,13 +75,8 @@ Tensor read_varints(const Message& tensor, Field data, DType dtype, const Shape&
   return constant(array);
 }
 
-}  // namespace
-
-Tensor read_tensor(const Message& tensor, Source& source) {
+Tensor read_numbers(const Message& tensor, DType dtype, const Shape& shape, Source& source) {
   using namespace field::tensor;
-  const DType dtype = dtype_from_code(tensor.integer(data_type));
-  const Shape shape(tensor.numbers<int64_t>(dims));
-  if (tensor.has(segment)) fail(ErrorCode::unsupported, "tensors in segments are not supported");
   if (tensor.integer(data_location) != 0) return read_external(tensor, dtype, shape, source);
   if (tensor.has(raw_data)) return source.weight(dtype, shape, tensor.text(raw_data));
   switch (dtype) {
@@ -85,6 +87,29 @@ Tensor read_tensor(const Message& tensor, Source& source) {
     case DType::u64: return read_varints(tensor, uint64_data, dtype, shape);
     default: return read_varints(tensor, int32_data, dtype, shape);
   }
+}
+
+Tensor read_strings(const Message& tensor, const Shape& shape) {
+  using namespace field::tensor;
+  if (tensor.integer(data_location) != 0 || !tensor.text(raw_data).empty()) {
+    fail(ErrorCode::invalid_model, "strings cannot be raw or external data");
+  }
+  const std::vector<std::string_view> texts = tensor.texts(string_data);
+  expect_element_count(shape, std::ssize(texts));
+  return constant(Array::of_strings(shape, {texts.begin(), texts.end()}));
+}
+
+}  // namespace
+
+Tensor read_tensor(const Message& tensor, Source& source) {
+  using namespace field::tensor;
+  const DType dtype = dtype_from_code(tensor.integer(data_type));
+  const Shape shape(tensor.numbers<int64_t>(dims));
+  if (tensor.has(segment)) fail(ErrorCode::unsupported, "tensors in segments are not supported");
+  if (dtype == DType::string) return read_strings(tensor, shape);
+  if (bits_of(dtype) >= 8) return read_numbers(tensor, dtype, shape, source);
+  const Shape bytes{ceil_div(element_count(shape), 8 / bits_of(dtype))};
+  return ops::unpacked(read_numbers(tensor, DType::u8, bytes, source), dtype, shape);
 }
 
 }  // namespace tercel::onnx

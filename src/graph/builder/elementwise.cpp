@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "core/fail.h"
+#include "core/minute.h"
 #include "core/shapes.h"
 #include "graph/labels.h"
 #include "tercel/functions.h"
@@ -44,10 +45,35 @@ Tensor binary(B function, const Operand& left, const Operand& right) {
                    broadcast_shapes(a.shape(), b.shape()));
 }
 
+Tensor cast_node(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype ? x : make_node(kind::Cast{}, {x}, dtype, x.shape());
+}
+
 }  // namespace
 
+// A minute type meets the others through one that holds all its values, so a backend needs two
+// loops for it and not two for each pair.
 Tensor cast(const Tensor& x, DType dtype) {
-  return x.dtype() == dtype ? x : make_node(kind::Cast{}, {x}, dtype, x.shape());
+  if (x.dtype() == dtype) return x;
+  require(x.dtype() != DType::string && dtype != DType::string, "cannot cast {} to {}", x.dtype(),
+          dtype);
+  if (is_minute(x.dtype())) {
+    return cast(cast_node(x, is_minute_integer(x.dtype()) ? DType::i8 : DType::f32), dtype);
+  }
+  if (is_minute_integer(dtype)) {
+    return cast_node(cast(is_float(x.dtype()) ? cast(x, DType::i64) : x, DType::i8), dtype);
+  }
+  return cast_node(is_minute(dtype) ? cast(x, DType::f64) : x, dtype);
+}
+
+Tensor bitcast(const Tensor& x, DType dtype) {
+  require(
+      bits_of(x.dtype()) == bits_of(dtype) && x.dtype() != DType::string && dtype != DType::string,
+      "cannot take the bits of {} as {}", x.dtype(), dtype);
+  if (x.dtype() == dtype) return x;
+  // A bool has to be 0 or 1.
+  if (dtype == DType::boolean) return cast(bitcast(x, DType::u8), dtype);
+  return make_node(kind::Cast{.keeps_bits = true}, {x}, dtype, x.shape());
 }
 
 Tensor abs(const Tensor& x) { return on_numbers(x, U::abs); }
@@ -89,6 +115,7 @@ Tensor clip(const Tensor& x, double low, double high) {
 }
 
 Tensor isnan(const Tensor& x) {
+  if (is_minute(x.dtype())) return isnan(cast(x, DType::f32));
   if (!is_float(x.dtype())) return full(DType::boolean, x.shape(), 0);
   return make_node(kind::Unary{U::isnan}, {x}, DType::boolean, x.shape());
 }
@@ -105,7 +132,8 @@ Tensor Operand::beside(const Operand& other) const {
   }
   const DType dtype = other.number_ ? DType::f32 : other.tensor_.dtype();
   Array value = Array::scalar(dtype, *number_);
-  require(is_float(dtype) || value.to_doubles()[0] == *number_, "{} is not a value of {}", *number_,
+  const bool is_whole = is_integer(dtype) || is_minute_integer(dtype) || dtype == DType::boolean;
+  require(!is_whole || value.to_doubles()[0] == *number_, "{} is not a value of {}", *number_,
           dtype);
   return constant(std::move(value));
 }

@@ -18,6 +18,8 @@ Tensor fold_small_constants(const Tensor& x, const Context&) {
     return is<kind::Constant>(operand) && operand.size() <= most_elements;
   };
   if (!is_constant(x) || is<kind::Constant>(x) || x.size() > most_elements) return {};
+  // Strings have to stay with the constants that own their bytes.
+  if (x.dtype() == DType::string) return {};
   if (!std::ranges::all_of(inputs_of(x), is_small_literal)) return {};
   std::vector<Array> operands;
   for (const Tensor& input : inputs_of(x)) {

@@ -135,6 +135,7 @@ Tensor pool_bytes_as_floats(const Tensor& x, const Context&) {
 // An integer bias is added after the conversion, where kernels add a bias.
 Tensor convert_before_bias(const Tensor& x, const Context& context) {
   if (!is<kind::Cast>(x) || x.dtype() != DType::f32 || context.is_shared(input_of(x))) return {};
+  if (as<kind::Cast>(x)->keeps_bits) return {};
   const auto sum =
       sides_of(input_of(x), BinaryFunction::add, is<kind::QuantizedConv, kind::QuantizedMatMul>);
   if (!sum || !is_constant(sum->other) || !is_per_feature(sum->other, sum->chosen)) return {};

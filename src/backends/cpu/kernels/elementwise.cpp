@@ -116,6 +116,7 @@ struct Chain {
 };
 
 ElementLoop loop_for(const Tensor& x, const Routines& routines) {
+  if (is<kind::Cast>(x) && as<kind::Cast>(x)->keeps_bits) return reference::element_loop(x);
   if (const ElementLoop loop = routines.element_loop(x)) return loop;
   if (const ElementLoop loop = routines.conversion_loop(x)) return loop;
   return reference::element_loop(x);

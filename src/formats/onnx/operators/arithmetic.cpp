@@ -4,6 +4,7 @@
 
 #include "formats/onnx/element_types.h"
 #include "formats/onnx/operators/arguments.h"
+#include "formats/onnx/operators/casts.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/precision.h"
 
@@ -62,7 +63,7 @@ Tensor power(const Call& call) {
 
 Tensor is_infinite(const Call& call) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  const Tensor& x = call.input(0);
+  const Tensor x = is_minute(call.input(0).dtype()) ? ops::widened(call.input(0)) : call.input(0);
   const bool above = flag(call, "detect_positive", true);
   const bool below = flag(call, "detect_negative", true);
   if (above != below) return equal(x, above ? infinity : -infinity);
@@ -80,11 +81,15 @@ Tensor bit_shift(const Call& call) {
 
 Tensor choose(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
-Tensor cast_to(const Call& call) {
-  return cast(call.input(0), dtype_from_code(call.attribute<int64_t>("to")));
+/// The first version names the type, and later ones give its code.
+DType target_type(const Call& call) {
+  return call.version() < 6 ? dtype_from_name(call.attribute<std::string>("to"))
+                            : dtype_from_code(call.attribute<int64_t>("to"));
 }
 
-Tensor cast_like(const Call& call) { return cast(call.input(0), call.input(1).dtype()); }
+Tensor cast_to(const Call& call) { return converted(call, call.input(0), target_type(call)); }
+Tensor cast_like(const Call& call) { return converted(call, call.input(0), call.input(1).dtype()); }
+Tensor cast_bits(const Call& call) { return bitcast(call.input(0), target_type(call)); }
 
 }  // namespace
 
@@ -141,6 +146,7 @@ Family arithmetic_operators() {
       {"Where", choose},
       {"Cast", cast_to},
       {"CastLike", cast_like},
+      {"BitCast", cast_bits},
   };
 }
 

@@ -50,18 +50,27 @@ DType type_attribute(const Call& call, std::string_view name, DType fallback) {
   return code != 0 ? dtype_from_code(code) : fallback;
 }
 
+/// A scale may be a power of two, in a type that has no arithmetic.
+Tensor linear_scale(const Call& call) {
+  const Tensor scale = linear_parameter(call, 1);
+  return is_minute(scale.dtype()) ? ops::widened(scale) : scale;
+}
+
 Tensor quantize_linear(const Call& call) {
-  const ops::Quantization linear{linear_parameter(call, 1), linear_parameter(call, 2)};
+  const ops::Quantization linear{linear_scale(call), linear_parameter(call, 2)};
   const Tensor x = cast(call.input(0), type_attribute(call, "precision", linear.scale.dtype()));
-  const DType dtype = linear.zero_point ? linear.zero_point.dtype()
-                                        : type_attribute(call, "output_dtype", DType::u8);
-  return ops::quantize(is_float(x.dtype()) ? x : ops::widened(x), linear, dtype);
+  const DType implied = linear.zero_point ? linear.zero_point.dtype() : DType::u8;
+  const DType dtype = type_attribute(call, "output_dtype", implied);
+  require(!linear.zero_point || dtype == implied, "a zero point of {} does not fit a result of {}",
+          implied, dtype);
+  return ops::quantize(is_float(x.dtype()) ? x : ops::widened(x), linear, dtype,
+                       flag(call, "saturate", true));
 }
 
 Tensor dequantize_linear(const Call& call) {
-  const Tensor scale = linear_parameter(call, 1);
-  const DType dtype = type_attribute(call, "output_dtype", scale.dtype());
-  return ops::dequantize(call.input(0), {cast(scale, dtype), linear_parameter(call, 2)});
+  const Tensor scale = linear_scale(call);
+  return cast(ops::dequantize(call.input(0), {ops::widened(scale), linear_parameter(call, 2)}),
+              type_attribute(call, "output_dtype", scale.dtype()));
 }
 
 std::vector<Tensor> dynamic_quantize_linear(const Call& call) {

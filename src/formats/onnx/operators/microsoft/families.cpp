@@ -11,6 +11,7 @@ std::vector<TitledFamily> microsoft_families() {
       {"Normalization", fused_normalization_operators()},
       {"Quantization", qlinear_operators()},
       {"Quantization in blocks", block_quantized_operators()},
+      {"Text", tokenizer_operators()},
   };
 }
 

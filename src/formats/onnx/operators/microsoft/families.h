@@ -13,6 +13,7 @@ Family fused_layer_operators();
 Family fused_normalization_operators();
 Family group_query_operators();
 Family qlinear_operators();
+Family tokenizer_operators();
 
 /// What ONNX Runtime has put in the standard's domain.
 Family unofficial_operators();

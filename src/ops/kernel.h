@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "graph/custom.h"
+
+namespace tercel::ops {
+
+using Kernel = std::shared_ptr<const CustomKernel>;
+
+/// A kernel that equals no other. Plans share its results only if it is made once.
+inline Kernel unique_kernel(std::string name, CustomKernel::Compute compute) {
+  return std::make_shared<const CustomKernel>(
+      CustomKernel{std::move(name), Fingerprint::unique(), std::move(compute)});
+}
+
+}  // namespace tercel::ops

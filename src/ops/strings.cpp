@@ -1,0 +1,93 @@
+#include "ops/strings.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <locale>
+
+#include "core/fail.h"
+
+namespace tercel::ops {
+namespace {
+
+/// The tables of Unicode, in the one locale that does not depend on what is installed.
+const std::locale& unicode() {
+  static const std::locale locale = [] {
+    try {
+      return std::locale("C.UTF-8");
+    } catch (const std::runtime_error&) {
+      fail(ErrorCode::unsupported, "changing the case of letters needs the locale C.UTF-8");
+    }
+  }();
+  return locale;
+}
+
+std::string in_unicode_case(std::string_view text, LetterCase wanted) {
+  const auto& coding = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode());
+  const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode());
+  std::mbstate_t state{};
+  std::wstring wide(text.size(), L'\0');
+  const char* read = nullptr;
+  wchar_t* wide_end = nullptr;
+  const auto outcome = coding.in(state, text.data(), std::to_address(text.end()), read, wide.data(),
+                                 std::to_address(wide.end()), wide_end);
+  require(outcome == std::codecvt_base::ok && std::mbsinit(&state) != 0, "{:?} is not UTF-8", text);
+  wanted == LetterCase::lower ? letters.tolower(wide.data(), wide_end)
+                              : letters.toupper(wide.data(), wide_end);
+
+  std::string changed(text.size() * coding.max_length(), '\0');
+  const wchar_t* taken = nullptr;
+  char* end = nullptr;
+  coding.out(state, wide.data(), wide_end, taken, changed.data(), std::to_address(changed.end()),
+             end);
+  return {changed.data(), end};
+}
+
+}  // namespace
+
+std::string in_case(std::string_view text, LetterCase wanted) {
+  if (std::ranges::any_of(text, [](char byte) { return (byte & 0x80) != 0; })) {
+    return in_unicode_case(text, wanted);
+  }
+  const char first = wanted == LetterCase::lower ? 'A' : 'a';
+  std::string changed(text);
+  for (char& letter : changed) letter ^= letter >= first && letter < first + 26 ? 'a' ^ 'A' : 0;
+  return changed;
+}
+
+Pattern::Pattern(const std::string& expression) {
+  RE2::Options options(RE2::Quiet);
+  options.set_longest_match(true);
+  compiled_ = std::make_shared<const RE2>(expression, options);
+  if (!compiled_->ok()) {
+    fail(ErrorCode::invalid_model, "{:?} is not a regular expression: {}", expression,
+         compiled_->error());
+  }
+}
+
+bool Pattern::matches_all_of(std::string_view text) const {
+  return RE2::FullMatch({text.data(), text.size()}, *compiled_);
+}
+
+std::string_view Pattern::search(std::string_view text, size_t start) const {
+  re2::StringPiece match;
+  const bool found =
+      start <= text.size() &&
+      compiled_->Match({text.data(), text.size()}, start, text.size(), RE2::UNANCHORED, &match, 1);
+  return found ? std::string_view(match.data(), match.size()) : std::string_view();
+}
+
+Array padded_rows(Shape shape, const std::vector<Pieces>& rows, std::string_view padding) {
+  int64_t width = 0;
+  for (const Pieces& row : rows) width = std::max<int64_t>(width, std::ssize(row));
+  shape.push_back(width);
+  std::vector<std::string> strings;
+  strings.reserve(element_count(shape));
+  for (const Pieces& row : rows) {
+    strings.insert(strings.end(), row.begin(), row.end());
+    strings.insert(strings.end(), width - row.size(), std::string(padding));
+  }
+  return Array::of_strings(shape, std::move(strings));
+}
+
+}  // namespace tercel::ops
