@@ -68,6 +68,10 @@ Tensor tile(const Tensor& x, int64_t axis, int64_t count) {
   return count == 1 ? x : merge_axes(copies(x, first, count), first, first + 2);
 }
 
+Tensor zero_of(DType dtype) {
+  return constant(dtype == DType::string ? Array::of_strings({}, {""}) : Array::zeros(dtype, {}));
+}
+
 Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after,
                 const Operand& value) {
   Shape leading = Shape::filled(x.rank(), 0);

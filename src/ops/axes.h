@@ -33,6 +33,9 @@ Tensor repeat(const Tensor& x, int64_t axis, int64_t count);
 /// Repeats the whole of `axis`, `count` times.
 Tensor tile(const Tensor& x, int64_t axis, int64_t count);
 
+/// What fills the gaps in a tensor of any type: 0, false or the empty string.
+Tensor zero_of(DType dtype);
+
 /// Pads one axis with `value`. A negative amount crops.
 Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after, const Operand& value);
 

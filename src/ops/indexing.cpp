@@ -66,9 +66,27 @@ Tensor scatter_points(const Tensor& x, const Tensor& points, const Tensor& updat
   return reshape(scatter(table, rows, updates, merge), x.shape());
 }
 
+Tensor from_the_start(const Tensor& indices, int64_t extent) {
+  const Tensor wide = cast(indices, DType::i64);
+  return where(less(wide, 0), minimum(wide, wide - extent), wide);
+}
+
 Tensor checked_lengths(const Tensor& lengths, int64_t most) {
-  // A negative length would pass as an index that counts from the end.
-  return resolved(where(less(lengths, 0), lengths - (most + 1), lengths), most + 1);
+  return resolved(from_the_start(lengths, most + 1), most + 1);
+}
+
+Tensor update_each(const Tensor& x, const Tensor& stretch, const Tensor& starts, int axis,
+                   bool wraps) {
+  require(axis > 0 && stretch.rank() == x.rank() && stretch.extent(axis) <= x.extent(axis),
+          "{} does not fit along axis {} of each item of {}", stretch.shape(), axis, x.shape());
+  Shape lines = x.shape().range(0, axis);
+  lines.push_back(1);
+  const Tensor line = reshape(iota(element_count(lines)), lines);
+  const Tensor places = along(starts, 0, line) + iota(stretch.extent(axis));
+  const int64_t extent = x.extent(axis);
+  const Tensor rows =
+      line * extent + (wraps ? remainder(places, extent) : checked_lengths(places, extent - 1));
+  return reshape(scatter(merge_axes(x, 0, axis + 1), rows, stretch), x.shape());
 }
 
 Tensor reverse_sequences(const Tensor& x, const Tensor& lengths, int64_t time_axis,

@@ -17,8 +17,17 @@ Tensor scatter_along_axis(const Tensor& x, const Tensor& indices, const Tensor& 
 Tensor take_points(const Tensor& x, const Tensor& points, int64_t batch_rank);
 Tensor scatter_points(const Tensor& x, const Tensor& points, const Tensor& updates, Merge merge);
 
+/// `indices` as int64, with the negative ones moved out of range, where they cannot count from the
+/// end.
+Tensor from_the_start(const Tensor& indices, int64_t extent);
+
 /// `lengths` as int64. One that is not between 0 and `most` is an error when the graph runs.
 Tensor checked_lengths(const Tensor& lengths, int64_t most);
+
+/// `x` with `stretch` in place of some positions along `axis`, which for item `i` of the batch
+/// start at `starts[i]`. They go round to the beginning if `wraps`.
+Tensor update_each(const Tensor& x, const Tensor& stretch, const Tensor& starts, int axis,
+                   bool wraps);
 
 /// Reverses the first `lengths[i]` steps of each sequence `i`, and leaves the others in place.
 Tensor reverse_sequences(const Tensor& x, const Tensor& lengths, int64_t time_axis,

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/shapes.h"
 #include "graph/builder/windows.h"
+#include "ops/axes.h"
 
 namespace tercel::ops {
 namespace {
@@ -16,6 +17,31 @@ Tensor folded(const Tensor& positions, int64_t extent, Extension extension) {
   return minimum(phase, period - phase);
 }
 
+/// `count` positions that continue `axis` of `x` at one end, as a view. They must not fold twice.
+Tensor margin(const Tensor& x, int axis, int64_t count, bool at_start, Extension extension) {
+  const int64_t extent = x.extent(axis);
+  if (extension == Extension::wrap) return slice(x, axis, at_start ? extent - count : 0, count);
+  if (extension == Extension::reflect)
+    return slice(x, axis, at_start ? count : extent - 2, count, -1);
+  Shape shape = x.shape();
+  shape[axis] = count;
+  return broadcast_to(slice(x, axis, at_start ? 0 : extent - 1, 1), shape);
+}
+
+/// Blocks that are all views of `x`, so that a backend can write each element once.
+Tensor with_margins(const Tensor& x, const Shape& before, const Shape& after, Extension extension,
+                    int axis) {
+  if (axis == x.rank()) return x;
+  std::vector<Tensor> parts;
+  const auto add = [&](const Tensor& part) {
+    parts.push_back(with_margins(part, before, after, extension, axis + 1));
+  };
+  if (before[axis] > 0) add(margin(x, axis, before[axis], true, extension));
+  add(x);
+  if (after[axis] > 0) add(margin(x, axis, after[axis], false, extension));
+  return concat(parts, axis);
+}
+
 Shape cropping(Shape amounts) {
   for (int64_t& amount : amounts) amount = std::min<int64_t>(amount, 0);
   return amounts;
@@ -24,16 +50,25 @@ Shape cropping(Shape amounts) {
 }  // namespace
 
 Tensor extend(const Tensor& x, const Shape& before, const Shape& after, Extension extension) {
-  const Shape shape = pad(x, before, after, 0).shape();
-  Tensor result = pad(x, cropping(before), cropping(after), 0);
-  for (int axis = 0; axis < x.rank(); ++axis) {
+  const Tensor unused = zero_of(x.dtype());
+  const Shape shape = pad(x, before, after, unused).shape();
+  Tensor result = pad(x, cropping(before), cropping(after), unused);
+  Shape front = Shape::filled(x.rank(), 0);
+  Shape back = front;
+  int axes_in_blocks = 0;  // each of which triples their number
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const int64_t extent = result.extent(axis);
     if (extent == shape[axis]) continue;
     require(extent > 0, "axis {} of {} has no elements to pad with", axis, x.shape());
-    const Tensor positions = iota(shape[axis]) - std::max<int64_t>(before[axis], 0);
-    result = take(result, folded(positions, extent, extension), axis);
+    if (std::max(before[axis], after[axis]) < extent && ++axes_in_blocks <= 3) {
+      front[axis] = before[axis];
+      back[axis] = after[axis];
+    } else {
+      const Tensor positions = iota(shape[axis]) - std::max<int64_t>(before[axis], 0);
+      result = take(result, folded(positions, extent, extension), axis);
+    }
   }
-  return result;
+  return with_margins(result, front, back, extension, 0);
 }
 
 Window with_same_padding(Window window, const Tensor& x, OddPadding odd) {

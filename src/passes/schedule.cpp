@@ -41,7 +41,9 @@ class Scheduler {
   Schedule finish() && {
     groups_.reserve(graph_.size());
     for (int index = 0; index < graph_.size(); ++index) {
-      if (is_free(index) && !is_elementwise(graph_.nodes()[index])) start_group(index);
+      if (is_free(index) && !is_elementwise(graph_.nodes()[index]) && !is_inner_concat(index)) {
+        start_group(index);
+      }
     }
     chain_elementwise_nodes();
     // A group runs where its last node stood, since by then all that it reads is there.
@@ -79,6 +81,25 @@ class Scheduler {
     return is_first_operand && next.shape() == x.shape() ? next : Tensor();
   }
 
+  /// Whether a concatenation only goes into one along a lower axis, as the rows of a block matrix
+  /// do. Those of channels are left to `find_joins`.
+  bool is_inner_concat(int index) const {
+    const auto* inner = as<kind::Concat>(graph_.nodes()[index]);
+    const int user = last_user_[index];
+    if (inner == nullptr || graph_.use_count(index) != 1 || user == none) return false;
+    const auto* outer = as<kind::Concat>(graph_.nodes()[user]);
+    return outer != nullptr && outer->axis < inner->axis && outer->axis != 1 && inner->axis != 1;
+  }
+
+  void join_inner_concats(int group, const Tensor& x) {
+    for (const Tensor& part : inputs_of(x)) {
+      if (const int index = graph_.index_of(part); !is_free(index) || !is_inner_concat(index))
+        continue;
+      join_inner_concats(group, part);
+      join(group, part);
+    }
+  }
+
   void join(int group, const Tensor& x) {
     group_of_[graph_.index_of(x)] = group;
     groups_[group].nodes.push_back(x);
@@ -92,6 +113,7 @@ class Scheduler {
   void start_group(int index) {
     const Tensor& anchor = graph_.nodes()[index];
     const int id = new_group();
+    if (is<kind::Concat>(anchor)) join_inner_concats(id, anchor);
     join(id, anchor);
     const bool is_quantized = is<kind::QuantizedMatMul, kind::QuantizedConv>(anchor);
     if (is_quantized) {

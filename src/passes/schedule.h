@@ -23,7 +23,8 @@ struct Epilogue {
   bool residual_last = false;
 };
 
-/// Nodes that run as one: a view, a chain of elementwise nodes, or any other with its epilogue.
+/// Nodes that run as one: a view, a chain of elementwise nodes, nested concatenations, or any other
+/// with its epilogue.
 struct Group {
   /// In order. Only the last is used outside the group.
   std::vector<Tensor> nodes;

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "tercel/functions.h"
+
 namespace tercel::reference::arithmetic {
 
 template <class T>
@@ -44,6 +46,18 @@ inline constexpr auto multiply = []<class T>(T a, T b) { return T(wrapping(a) * 
 inline constexpr auto negative = []<class T>(T x) { return T(-wrapping(x)); };
 inline constexpr auto maximum = []<class T>(T a, T b) { return a > b || is_nan(a) ? a : b; };
 inline constexpr auto minimum = []<class T>(T a, T b) { return a < b || is_nan(a) ? a : b; };
+
+template <class T>
+T merged(Merge merge, T present, T update) {
+  switch (merge) {
+    case Merge::add: return add(present, update);
+    case Merge::multiply: return multiply(present, update);
+    case Merge::maximum: return maximum(present, update);
+    case Merge::minimum: return minimum(present, update);
+    case Merge::replace: break;
+  }
+  return update;
+}
 
 inline constexpr auto abs = []<class T>(T x) {
   if constexpr (std::floating_point<T>) return std::abs(x);

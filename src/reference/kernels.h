@@ -14,6 +14,7 @@ using Operands = std::span<const Array>;
 
 void run(const kind::Constant& kind, Operands in, const Array& out);
 void run(const kind::Iota& kind, Operands in, const Array& out);
+void run(const kind::RandomBits& kind, Operands in, const Array& out);
 void run(const kind::Reshape& kind, Operands in, const Array& out);
 void run(const kind::Transpose& kind, Operands in, const Array& out);
 void run(const kind::Broadcast& kind, Operands in, const Array& out);
@@ -32,6 +33,9 @@ void run(const kind::Scatter& kind, Operands in, const Array& out);
 void run(const kind::ArgSort& kind, Operands in, const Array& out);
 void run(const kind::Cumulative& kind, Operands in, const Array& out);
 void run(const kind::Reduce& kind, Operands in, const Array& out);
+
+/// How a reduction takes in each element.
+Merge merge_of(ReduceFunction function);
 
 // contractions.cpp
 

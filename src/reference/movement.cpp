@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/shapes.h"
 #include "reference/kernels.h"
+#include "reference/philox.h"
 
 namespace tercel::reference {
 namespace {
@@ -55,6 +56,11 @@ void run(const kind::Constant& kind, Operands /*in*/, const Array& out) {
 
 void run(const kind::Iota& /*kind*/, Operands /*in*/, const Array& out) {
   std::iota(out.values<int64_t>().begin(), out.values<int64_t>().end(), int64_t{0});
+}
+
+void run(const kind::RandomBits& /*kind*/, Operands in, const Array& out) {
+  const std::span key = in[0].values<const uint64_t>();
+  philox::Stream{key[0], key[1]}.fill(0, out.values<uint32_t>().data(), out.size());
 }
 
 void run(const kind::Reshape& /*kind*/, Operands in, const Array& out) {

@@ -10,27 +10,14 @@
 namespace tercel::reference {
 namespace {
 
-template <class T>
-T merged(Merge merge, T present, T update) {
-  switch (merge) {
-    case Merge::add: return arithmetic::add(present, update);
-    case Merge::multiply: return arithmetic::multiply(present, update);
-    case Merge::maximum: return arithmetic::maximum(present, update);
-    case Merge::minimum: return arithmetic::minimum(present, update);
-    case Merge::replace: break;
-  }
-  return update;
-}
+using arithmetic::merged;
 
-/// How a reduction takes in each element, and the value that it starts from.
+/// The value that a reduction starts from.
 template <class T>
-std::pair<Merge, T> fold_of(ReduceFunction function, DType dtype) {
-  switch (function) {
-    case ReduceFunction::prod: return {Merge::multiply, 1};
-    case ReduceFunction::max: return {Merge::maximum, extreme<T>(dtype, false)};
-    case ReduceFunction::min: return {Merge::minimum, extreme<T>(dtype, true)};
-    default: return {Merge::add, 0};
-  }
+T neutral(Merge merge, DType dtype) {
+  if (merge == Merge::maximum || merge == Merge::minimum)
+    return extreme<T>(dtype, merge == Merge::minimum);
+  return merge == Merge::multiply ? 1 : 0;
 }
 
 /// The order of numbers, with NaN after all of them.
@@ -40,6 +27,15 @@ bool sorts_before(T a, T b) {
 }
 
 }  // namespace
+
+Merge merge_of(ReduceFunction function) {
+  switch (function) {
+    case ReduceFunction::prod: return Merge::multiply;
+    case ReduceFunction::max: return Merge::maximum;
+    case ReduceFunction::min: return Merge::minimum;
+    default: return Merge::add;
+  }
+}
 
 void run(const kind::Scatter& kind, Operands in, const Array& out) {
   if (kind.merge == Merge::replace) {
@@ -103,9 +99,9 @@ void run(const kind::Reduce& kind, Operands in, const Array& out) {
   const Strides strides =
       broadcast_strides(out.shape(), row_major_strides(out.shape()), out.rank());
   visit_wide(out.dtype(), [&]<class T>() {
-    const auto [merge, start] = fold_of<T>(kind.function, out.dtype());
+    const Merge merge = merge_of(kind.function);
     const std::vector<T> values = widened<T>(in[0]);
-    std::vector<T> totals(out.size(), start);
+    std::vector<T> totals(out.size(), neutral<T>(merge, out.dtype()));
     for (int64_t i = 0; i < in[0].size(); ++i) {
       T& total = totals[offset_of(i, in[0].shape(), strides)];
       total = merged(merge, total, values[i]);

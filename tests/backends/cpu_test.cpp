@@ -37,6 +37,7 @@ INSTANTIATE_TEST_SUITE_P(Products, CpuCase, ::testing::ValuesIn(product_cases())
 INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Channels, CpuCase, ::testing::ValuesIn(channel_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
+INSTANTIATE_TEST_SUITE_P(Selection, CpuCase, ::testing::ValuesIn(selection_cases()), case_name);
 
 INSTANTIATE_TEST_SUITE_P(Transformers, CpuCase, ::testing::ValuesIn(transformer_cases()),
                          case_name);

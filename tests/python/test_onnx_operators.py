@@ -146,7 +146,7 @@ REFUSALS = [
     (Step("Tile", X, longs(1, LARGEST, 1, 1)), "out_of_memory", "too many elements"),
     (Step("Pad", X, longs(*[0] * 8), mode="mirror"), "unsupported", "mirror"),
     (Step("Cast", X, to=14), "unsupported", "complex64"),
-    (Step("Dropout", X, np.float32(0.5), np.True_), "unsupported", "training"),
+    (Step("Dropout", X, np.float32(1), np.True_), "bad_input", "ratio"),
 ]
 
 

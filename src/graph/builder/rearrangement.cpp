@@ -104,7 +104,9 @@ Tensor argsort(const Tensor& x, int64_t axis, int64_t count, bool descending) {
   const int along = resolve_axis(axis, x.rank());
   require(count >= 0 && count <= x.extent(along), "cannot pick {} elements along axis {} of {}",
           count, axis, x.shape());
-  return make_node(kind::ArgSort{along, descending}, {x}, DType::i64,
+  require(x.dtype() <= DType::boolean, "cannot sort {}", x.dtype());
+  return make_node(kind::ArgSort{along, descending},
+                   {is_narrow_float(x.dtype()) ? cast(x, DType::f32) : x}, DType::i64,
                    spliced(x.shape(), along, {count}));
 }
 

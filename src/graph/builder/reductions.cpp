@@ -11,6 +11,7 @@ namespace {
 Tensor reduce(ReduceFunction function, const Tensor& x, const Axes& axes, bool keepdims) {
   require(x.dtype() != DType::boolean || function >= ReduceFunction::max,
           "{} takes numbers, not bool", name_of(function));
+  require(x.dtype() <= DType::boolean, "{} does not take {}", name_of(function), x.dtype());
   auto listed = PerAxis<bool>::filled(x.rank(), false);
   for (const int axis : axes) listed[resolve_axis(axis, x.rank())] = true;
 
@@ -27,6 +28,15 @@ Tensor reduce(ReduceFunction function, const Tensor& x, const Axes& axes, bool k
   const Tensor result =
       reduced.empty() ? x : make_node(kind::Reduce{function, reduced}, {x}, x.dtype(), with_ones);
   return keepdims ? result : reshape(result, without);
+}
+
+Tensor cumulative(Merge merge, const Tensor& x, int64_t axis) {
+  require(is_float(x.dtype()) || is_integer(x.dtype()),
+          "a cumulative sum or product takes numbers, not {}", x.dtype());
+  if (is_narrow_float(x.dtype()))
+    return cast(cumulative(merge, cast(x, DType::f32), axis), x.dtype());
+  return make_node(kind::Cumulative{resolve_axis(axis, x.rank()), merge}, {x}, x.dtype(),
+                   x.shape());
 }
 
 Tensor softmax_node(const Tensor& x, int64_t axis, bool logarithm) {
@@ -53,7 +63,9 @@ Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
-  return reduce(ReduceFunction::mean, x, axes, keepdims);
+  if (!is_integer(x.dtype())) return reduce(ReduceFunction::mean, x, axes, keepdims);
+  const Tensor totals = sum(x.dtype() == DType::u64 ? x : cast(x, DType::i64), axes, keepdims);
+  return cast(totals / (x.size() / std::max<int64_t>(totals.size(), 1)), x.dtype());
 }
 
 Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -64,10 +76,10 @@ Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
   return reduce(ReduceFunction::min, x, axes, keepdims);
 }
 
-Tensor cumulative_sum(const Tensor& x, int64_t axis) {
-  require(x.dtype() != DType::boolean, "cumulative_sum takes numbers, not bool");
-  return make_node(kind::Cumulative{resolve_axis(axis, x.rank()), Merge::add}, {x}, x.dtype(),
-                   x.shape());
+Tensor cumulative_sum(const Tensor& x, int64_t axis) { return cumulative(Merge::add, x, axis); }
+
+Tensor cumulative_prod(const Tensor& x, int64_t axis) {
+  return cumulative(Merge::multiply, x, axis);
 }
 
 Tensor softmax(const Tensor& x, int64_t axis) { return softmax_node(x, axis, false); }

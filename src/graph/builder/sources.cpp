@@ -30,4 +30,10 @@ Tensor full(DType dtype, const Shape& shape, double value) {
 
 Tensor iota(int64_t count) { return make_node(kind::Iota{}, {}, DType::i64, {count}); }
 
+Tensor random_bits(const Tensor& key, const Shape& shape) {
+  require(key.dtype() == DType::u64 && key.shape() == Shape{2},
+          "a random key is uint64 [2], not {} {}", key.dtype(), key.shape());
+  return make_node(kind::RandomBits{}, {key}, DType::u32, shape);
+}
+
 }  // namespace tercel

@@ -50,6 +50,10 @@ bool is_same(const View& a, const View& b) {
   return a.buffer == b.buffer && a.layout.fields() == b.layout.fields();
 }
 
+bool is_in(const Group& group, const Tensor& x) {
+  return std::ranges::any_of(group.nodes, [&](const Tensor& node) { return same(node, x); });
+}
+
 /// The view that is the concatenation, if its parts lie side by side already.
 std::optional<View> span_of_parts(const PlanBuilder& builder, const Tensor& x) {
   const int axis = as<kind::Concat>(x)->axis;
@@ -66,9 +70,10 @@ std::optional<View> span_of_parts(const PlanBuilder& builder, const Tensor& x) {
 
 /// That of the largest part. A new axis goes just inside the one before it, with which it is
 /// likely to be merged.
-Axes concat_order(const PlanBuilder& builder, const Tensor& x) {
+Axes concat_order(const PlanBuilder& builder, const Group& group, const Tensor& x) {
   const Tensor& largest = *std::ranges::max_element(inputs_of(x), {}, &Tensor::size);
-  Axes order = builder.view(largest).layout.order();
+  Axes order = is_in(group, largest) ? concat_order(builder, group, largest)
+                                     : builder.view(largest).layout.order();
   const int axis = as<kind::Concat>(x)->axis;
   int before = axis;
   while (before > 0 && largest.extent(before) == 1) --before;
@@ -79,6 +84,20 @@ Axes concat_order(const PlanBuilder& builder, const Tensor& x) {
   order.erase(position(axis));
   order.insert(position(before) + 1, axis);
   return order;
+}
+
+void add_parts(Copies& copies, const PlanBuilder& builder, const Group& group, const Tensor& x,
+               const View& whole) {
+  const int axis = as<kind::Concat>(x)->axis;
+  for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
+    const View place = whole.with(whole.layout.sliced(axis, start, part.extent(axis)));
+    if (is_in(group, part)) {
+      add_parts(copies, builder, group, part, place);
+    } else if (!is_same(builder.view(part), place)) {
+      copies.add(builder.view(part), place);
+    }
+    start += part.extent(axis);
+  }
 }
 
 }  // namespace
@@ -115,19 +134,15 @@ void lower_pad(PlanBuilder& builder, const Group& group) {
 
 void lower_concat(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
-  const int axis = as<kind::Concat>(x)->axis;
-  if (const std::optional<View> spanning = span_of_parts(builder, x)) {
+  if (const auto spanning = group.nodes.size() == 1 ? span_of_parts(builder, x) : std::nullopt) {
     builder.bind(x, *spanning);
     return;
   }
-  const View whole = builder.has_joined_parts(x) ? builder.joined_result(x)
-                                                 : builder.result(x, concat_order(builder, x));
+  const View whole = builder.has_joined_parts(x)
+                         ? builder.joined_result(x)
+                         : builder.result(x, concat_order(builder, group, x));
   Copies copies(builder);
-  for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
-    const View place = whole.with(whole.layout.sliced(axis, start, part.extent(axis)));
-    if (!is_same(builder.view(part), place)) copies.add(builder.view(part), place);
-    start += part.extent(axis);
-  }
+  add_parts(copies, builder, group, x, whole);
   copies.emit("concat");
 }
 

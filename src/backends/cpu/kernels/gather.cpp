@@ -3,7 +3,7 @@
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/split.h"
-#include "core/fail.h"
+#include "reference/kernels.h"
 
 namespace tercel::cpu {
 namespace {
@@ -24,21 +24,28 @@ struct Gather {
     const int64_t* picks = frame.at<int64_t>(indices);
     const std::byte* from = frame.at<std::byte>(table) + rows.first / count * extent * bytes;
     auto* to = frame.at<std::byte>(result);
-    for (int64_t row = rows.first, position = rows.first % count; row < rows.last; ++row) {
-      const int64_t pick = picks[position];
-      require(pick >= -extent && pick < extent, "index {} is out of range for an axis of {}", pick,
-              extent);
-      std::memcpy(to + row * bytes, from + (pick < 0 ? pick + extent : pick) * bytes, bytes);
-      if (++position == count) {
-        position = 0;
-        from += extent * bytes;
+    const int64_t length = extent;  // in a register, which the stores cannot change
+    for (int64_t row = rows.first; row < rows.last; from += length * bytes) {
+      const int64_t position = row == rows.first ? row % count : 0;
+      const int64_t end = std::min(row + count - position, rows.last);
+      for (const int64_t* pick = picks + position; row < end; ++row, ++pick) {
+        const int64_t index = *pick + (*pick < 0 ? length : 0);
+        if (index < 0 || index >= length) reference::resolve_index(*pick, length);  // throws
+        std::memcpy(to + row * bytes, from + index * bytes, bytes);
       }
     }
   }
 
   void operator()(const Frame& frame) const {
     split.run([&](Range rows, int) {
-      row_bytes == 4 ? copy_rows<4>(frame, rows) : copy_rows<0>(frame, rows);
+      switch (row_bytes) {
+        case 1: copy_rows<1>(frame, rows); break;
+        case 2: copy_rows<2>(frame, rows); break;
+        case 4: copy_rows<4>(frame, rows); break;
+        case 8: copy_rows<8>(frame, rows); break;
+        case 16: copy_rows<16>(frame, rows); break;
+        default: copy_rows<0>(frame, rows);
+      }
     });
   }
 };

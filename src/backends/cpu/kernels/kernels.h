@@ -1,7 +1,7 @@
 #pragma once
 
 // Each function lowers one group: it chooses the layouts, binds the result and emits the kernels.
-// No operand and no result is empty. Those after `lower_gather` take f32 alone, or quantized
+// No operand and no result is empty. Those from `lower_matmul` on take f32 alone, or quantized
 // layers.
 
 #include "backends/cpu/plan_builder.h"
@@ -16,12 +16,16 @@ void lower_concat(PlanBuilder& builder, const Group& group);
 void lower_update(PlanBuilder& builder, const Group& group);
 void lower_pad(PlanBuilder& builder, const Group& group);
 void lower_gather(PlanBuilder& builder, const Group& group);
+void lower_scatter(PlanBuilder& builder, const Group& group);
+void lower_argsort(PlanBuilder& builder, const Group& group);
+void lower_cumulative(PlanBuilder& builder, const Group& group);
+void lower_reduce(PlanBuilder& builder, const Group& group);
+void lower_pool(PlanBuilder& builder, const Group& group);
+void lower_random_bits(PlanBuilder& builder, const Group& group);
 
 void lower_matmul(PlanBuilder& builder, const Group& group);
 void lower_block_matmul(PlanBuilder& builder, const Group& group);
 void lower_conv(PlanBuilder& builder, const Group& group);
-void lower_pool(PlanBuilder& builder, const Group& group);
-void lower_reduce(PlanBuilder& builder, const Group& group);
 void lower_softmax(PlanBuilder& builder, const Group& group);
 void lower_normalize(PlanBuilder& builder, const Group& group);
 void lower_attention(PlanBuilder& builder, const Group& group);

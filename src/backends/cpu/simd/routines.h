@@ -9,6 +9,10 @@
 
 #include "reference/element_loops.h"
 
+namespace tercel::philox {
+struct Stream;
+}
+
 namespace tercel::cpu {
 
 /// The rows that one register tile of a product covers. With two vectors across, its 12 sums, two
@@ -271,6 +275,11 @@ struct Routines {
   void (*gru_cell)(const float* update, const float* reset, const float* projected,
                    const float* recalled, const float* before, float* hidden, int64_t count);
 
+  // random.cpp
+  /// As `philox::Stream::fill`.
+  void (*random_words)(const philox::Stream& stream, uint64_t position, uint32_t* words,
+                       int64_t count);
+
   // rows.cpp
   float (*reduce_row)(ReduceFunction function, const float* row, int64_t length);
   void (*reduce_columns)(ReduceFunction function, const ColumnReduction& reduction);
@@ -281,6 +290,14 @@ struct Routines {
   void (*log_softmax)(const float* row, float* out, int64_t length);
   void (*normalize)(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
                     const Finish& finish);
+
+  // searches.cpp. Each gives the first such position, and NaN is larger than any number.
+  /// Of an element that is neither `bound` nor on its other side, or else `length`.
+  int64_t (*find_beyond)(const float* row, int64_t length, float bound, bool above);
+  int64_t (*find_largest)(const float* row, int64_t length);
+  /// For up to 2^24 rows.
+  void (*find_largest_in_columns)(const float* input, int64_t rows, int64_t row_stride,
+                                  int64_t columns, int64_t* positions);
 
   // windows.cpp
   void (*depthwise)(const DepthwiseRow& row);
@@ -309,7 +326,9 @@ void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);
 void provide_elementwise(int64_t target, Routines& routines);
+void provide_random(int64_t target, Routines& routines);
 void provide_rows(int64_t target, Routines& routines);
+void provide_searches(int64_t target, Routines& routines);
 void provide_windows(int64_t target, Routines& routines);
 void provide_winograd(int64_t target, Routines& routines);
 

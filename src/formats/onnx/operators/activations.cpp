@@ -105,22 +105,12 @@ Tensor over_classes(const Call& call) {
   return reshape(function(ops::merge_axes(x, axis_of(call, x, 1), x.rank()), -1), x.shape());
 }
 
-std::vector<Tensor> dropout(const Call& call) {
-  const bool training = call.has_input(2) && integer_input(call, 2) != 0;
-  if (training && (!call.has_input(1) || number_input(call, 1) != 0)) {
-    fail(ErrorCode::unsupported, "dropout in training mode is not supported");
-  }
-  const Tensor& x = call.input(0);
-  return {x, full(call.version() < 10 ? x.dtype() : DType::boolean, x.shape(), 1)};
-}
-
 }  // namespace
 
 Family activation_operators() {
   return {
       {"Celu", celu},
       {"Clip", clamp},
-      {"Dropout", dropout},
       {"Elu", elu},
       {"Gelu", gaussian_unit},
       {"HardSigmoid", hard_sigmoid},

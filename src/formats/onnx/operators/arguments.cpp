@@ -1,6 +1,7 @@
 #include "formats/onnx/operators/arguments.h"
 
 #include "core/shapes.h"
+#include "formats/onnx/element_types.h"
 
 namespace tercel::onnx {
 namespace {
@@ -45,6 +46,11 @@ Axes distinct_axes(const Integers& axes, int rank) {
 
 int axis_of(const Call& call, const Tensor& x, int64_t fallback) {
   return resolve_axis(call.integer("axis", fallback), x.rank());
+}
+
+DType type_attribute(const Call& call, std::string_view name, DType fallback) {
+  const auto* code = call.find_attribute<int64_t>(name);
+  return code != nullptr ? dtype_from_code(*code) : fallback;
 }
 
 }  // namespace tercel::onnx

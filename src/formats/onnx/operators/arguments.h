@@ -29,6 +29,9 @@ Axes distinct_axes(const Integers& axes, int rank);
 /// The attribute "axis", resolved against `x`.
 int axis_of(const Call& call, const Tensor& x, int64_t fallback);
 
+/// The element type that an attribute names.
+DType type_attribute(const Call& call, std::string_view name, DType fallback);
+
 template <class T>
 Tensor list_constant(const std::vector<T>& values) {
   return constant(Array::of({std::ssize(values)}, values));

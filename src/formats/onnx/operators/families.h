@@ -19,6 +19,7 @@ struct TitledFamily {
 // The domains.
 std::vector<TitledFamily> standard_families();
 std::vector<TitledFamily> ml_families();
+std::vector<TitledFamily> training_families();
 std::vector<TitledFamily> microsoft_families();
 
 Family activation_operators();
@@ -27,19 +28,24 @@ Family attention_operators();
 
 Family control_operators();
 Family indexing_operators();
+Family loss_operators();
 Family normalization_operators();
 Family product_operators();
 
 Family quantization_operators();
+Family random_operators();
 Family rearrangement_operators();
 Family recurrent_operators();
 Family reduction_operators();
+Family region_operators();
 Family resize_operators();
 
 Family sequence_operators();
 Family shape_operators();
+Family signal_operators();
 Family source_operators();
 Family text_operators();
+Family unpooling_operators();
 Family window_operators();
 
 /// The operator that applies `function` to its one operand.

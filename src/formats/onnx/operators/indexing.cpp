@@ -3,6 +3,7 @@
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
+#include "ops/selection.h"
 
 namespace tercel::onnx {
 namespace {
@@ -37,31 +38,40 @@ Tensor scatter_nd(const Call& call) {
   return ops::scatter_points(call.input(0), call.input(1), call.input(2), merge_of(call));
 }
 
-/// The row-major offsets of the elements that are not zero. They steer the model, since their
-/// number is a shape.
-Tensor non_zero_offsets(const Call& call, const Tensor& x) {
-  const Array mask = call.read(cast(x, DType::boolean));
-  Integers offsets;
-  for (int64_t i = 0; i < mask.size(); ++i) {
-    if (mask.data()[i] != std::byte{0}) offsets.push_back(i);
-  }
-  return list_constant(offsets);
+Tensor tensor_scatter(const Call& call) {
+  const Tensor& x = call.input(0);
+  const int axis = axis_of(call, x, -2);
+  const bool wraps = choice<bool>(call, "mode", {{"linear", false}, {"circular", true}});
+  return call.has_input(2) ? ops::update_each(x, call.input(1), call.input(2), axis, wraps)
+                           : update(x, call.input(1), axis, 0);
 }
 
 Tensor non_zero(const Call& call) {
-  const Shape& shape = call.input(0).shape();
-  const auto column = [](const Shape& values) {
-    return expand_dims(list_constant(Integers(values.begin(), values.end())), 1);
-  };
-  const Tensor offsets = non_zero_offsets(call, call.input(0));
-  return remainder(offsets / column(row_major_strides(shape)), column(shape));
+  return call.result(ops::nonzero_coordinates(call.compute(call.input(0))));
+}
+
+/// The operand with the axis that the step names, or else flattened.
+std::pair<Tensor, int> along_axis_or_flat(const Call& call) {
+  const Tensor& x = call.input(0);
+  if (call.find_attribute<int64_t>("axis") == nullptr) return {reshape(x, {x.size()}), 0};
+  return {x, axis_of(call, x, 0)};
 }
 
 Tensor compress(const Call& call) {
-  const Tensor& x = call.input(0);
-  const Tensor kept = non_zero_offsets(call, call.input(1));
-  const auto* axis = call.find_attribute<int64_t>("axis");
-  return axis != nullptr ? take(x, kept, *axis) : take(ops::merge_axes(x, 0, x.rank()), kept, 0);
+  const auto [x, axis] = along_axis_or_flat(call);
+  return take(x, call.result(ops::nonzero_offsets(call.compute(call.input(1)))), axis);
+}
+
+std::vector<Tensor> unique(const Call& call) {
+  const auto [x, axis] = along_axis_or_flat(call);
+  Axes order = axis_range(0, x.rank());
+  order.erase(axis);
+  order.insert(0, axis);
+  const Tensor rows = ops::merge_axes(permute_dims(x, order), 1, x.rank());
+  const ops::Distinct distinct = ops::distinct_rows(call.compute(rows), flag(call, "sorted", true));
+  const Tensor firsts = call.result(distinct.firsts);
+  return {take(x, firsts, axis), firsts, call.result(distinct.inverse),
+          call.result(distinct.counts)};
 }
 
 }  // namespace
@@ -76,6 +86,8 @@ Family indexing_operators() {
       {"Scatter", scatter_elements},
       {"ScatterElements", scatter_elements},
       {"ScatterND", scatter_nd},
+      {"TensorScatter", tensor_scatter},
+      {"Unique", unique},
   };
 }
 

@@ -11,18 +11,34 @@ namespace {
 
 float epsilon_of(const Call& call) { return call.attribute("epsilon", 1e-5F); }
 
-Tensor batch_normalization(const Call& call) {
+std::vector<Tensor> batch_normalization(const Call& call) {
+  // Without "spatial" every position has statistics of its own, as if it were a channel.
+  const Shape& shape = call.input(0).shape();
+  const bool per_position = shape.size() < 2 || call.input(1).rank() > 1;
+  const Tensor x = per_position ? ops::merge_axes(call.input(0), 1, shape.size()) : call.input(0);
+  const auto parameter = [&](int index) { return reshape(call.input(index), {-1}); };
+  const auto normalized = [&](const Tensor& mean, const Tensor& variance) {
+    return reshape(ops::batch_norm(x, parameter(1), parameter(2), mean, variance, epsilon_of(call)),
+                   shape);
+  };
   bool training = flag(call, "training_mode");
   for (int i = 1; i < call.output_count(); ++i) training |= call.wants_output(i);
-  if (training)
-    fail(ErrorCode::unsupported, "batch normalization in training mode is not supported");
-  // Without "spatial" every position has statistics of its own, as if it were a channel.
-  const Tensor& x = call.input(0);
-  const bool per_position = x.rank() < 2 || call.input(1).rank() > 1;
-  const auto parameter = [&](int index) { return reshape(call.input(index), {-1}); };
-  const Tensor y = ops::batch_norm(per_position ? ops::merge_axes(x, 1, x.rank()) : x, parameter(1),
-                                   parameter(2), parameter(3), parameter(4), epsilon_of(call));
-  return reshape(y, x.shape());
+  if (!training) return {normalized(parameter(3), parameter(4))};
+
+  Axes others = axis_range(0, x.rank());
+  others.erase(1);
+  const Tensor batch_mean = mean(ops::widened(x), others);
+  const Tensor batch_variance = reshape(ops::variance(ops::widened(x), others), batch_mean.shape());
+  const auto like = [&](int index, const Tensor& statistic) {
+    return reshape(cast(statistic, call.input(index).dtype()), call.input(index).shape());
+  };
+  const auto running = [&](int index, const Tensor& statistic) {
+    const double momentum = call.attribute("momentum", 0.9F);
+    return like(index,
+                cast(parameter(index), statistic.dtype()) * momentum + statistic * (1 - momentum));
+  };
+  return {normalized(batch_mean, batch_variance), running(3, batch_mean),
+          running(4, batch_variance), like(3, batch_mean), like(4, batch_variance)};
 }
 
 Tensor instance_normalization(const Call& call) {

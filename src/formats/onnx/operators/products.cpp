@@ -1,6 +1,7 @@
 #include "core/shapes.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
+#include "ops/determinant.h"
 #include "ops/einsum.h"
 
 namespace tercel::onnx {
@@ -32,6 +33,7 @@ Tensor einsum(const Call& call) {
 
 Family product_operators() {
   return {
+      {"Det", unary<ops::determinant>},
       {"Einsum", einsum},
       {"Gemm", gemm},
       {"MatMul", matrix_product},

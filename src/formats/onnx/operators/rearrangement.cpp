@@ -38,9 +38,23 @@ Tensor pad_axes(const Call& call) {
   const auto extension = choice<std::optional<ops::Extension>>(
       call, "mode", {{"constant", {}}, {"edge", edge}, {"reflect", reflect}, {"wrap", wrap}});
   if (extension) return ops::extend(x, before, after, *extension);
-  const bool has_value = call.has_input(2) && call.input(2).size() > 0;
+  if (call.has_input(2) && call.input(2).size() > 0) return pad(x, before, after, call.input(2));
+  const auto* value = call.find_attribute<float>("value");
   return pad(x, before, after,
-             has_value ? call.input(2) : scalar(x.dtype(), call.attribute("value", 0.0F)));
+             value != nullptr ? scalar(x.dtype(), *value) : ops::zero_of(x.dtype()));
+}
+
+Tensor center_crop_pad(const Call& call) {
+  Tensor x = call.input(0);
+  const Shape extents(call.integers(1));
+  const auto* listed = call.find_attribute<Integers>("axes");
+  const Axes axes = listed != nullptr ? distinct_axes(*listed, x.rank()) : axis_range(0, x.rank());
+  require(extents.size() == axes.size(), "the extents {} do not fit {} axes", extents, axes.size());
+  for (int i = 0; i < axes.size(); ++i) {
+    const int64_t growth = element_count({extents[i]}) - x.extent(axes[i]);
+    x = ops::pad_axis(x, axes[i], growth / 2, growth - growth / 2, ops::zero_of(x.dtype()));
+  }
+  return x;
 }
 
 /// The attribute "blocksize", checked against the axes of the image that it must divide.
@@ -80,7 +94,7 @@ Tensor triangle(const Call& call) {
   const Tensor diagonals = ops::positions(x, -1) - ops::positions(x, -2);
   const Tensor k = call.has_input(1) ? reshape(call.input(1), {}) : scalar(DType::i64, 0);
   return where(flag(call, "upper", true) ? less_equal(k, diagonals) : less_equal(diagonals, k), x,
-               0);
+               ops::zero_of(x.dtype()));
 }
 
 Tensor reverse_sequence(const Call& call) {
@@ -92,6 +106,7 @@ Tensor reverse_sequence(const Call& call) {
 
 Family rearrangement_operators() {
   return {
+      {"CenterCropPad", center_crop_pad},
       {"Concat", concatenate},
       {"DepthToSpace", depth_to_space},
       {"Pad", pad_axes},

@@ -69,14 +69,16 @@ std::vector<Tensor> top_k(const Call& call) {
   return {ops::take_along_axis(x, positions, axis), positions};
 }
 
-Tensor running_sum(const Call& call) {
+/// An exclusive one starts from `neutral`.
+template <Tensor (*function)(const Tensor&, int64_t), int neutral>
+Tensor running(const Call& call) {
   const int64_t axis = integer_input(call, 1);
   const auto in_order = [&](const Tensor& x) {
     return flag(call, "reverse") ? ops::flip(x, axis) : x;
   };
   const Tensor x = in_order(call.input(0));
   return in_order(
-      cumulative_sum(flag(call, "exclusive") ? ops::pad_axis(x, axis, 1, -1, 0) : x, axis));
+      function(flag(call, "exclusive") ? ops::pad_axis(x, axis, 1, -1, neutral) : x, axis));
 }
 
 }  // namespace
@@ -85,7 +87,8 @@ Family reduction_operators() {
   return {
       {"ArgMax", position_of_extreme<true>},
       {"ArgMin", position_of_extreme<false>},
-      {"CumSum", running_sum},
+      {"CumProd", running<cumulative_prod, 1>},
+      {"CumSum", running<cumulative_sum, 0>},
       {"ReduceL1", reduce<sum_of_magnitudes>},
       {"ReduceL2", reduce<euclidean_norm>},
       {"ReduceLogSum", reduce<log_sum>},

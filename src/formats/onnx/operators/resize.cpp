@@ -100,15 +100,13 @@ void set_crops(const Call& call, std::vector<ResizedAxis>& targets) {
 
 /// Where the standard's text and its test cases give different results, neither is guessed.
 void refuse_ambiguity(const Tensor& x, const ResizedAxis& target, Alignment alignment) {
-  if (alignment == Alignment::crop) {
-    fail(ErrorCode::unsupported, "tf_crop_and_resize is supported with sizes, but not with scales");
-  }
   const float scaled = target.scale ? scaled_extent(x.extent(target.axis), *target.scale) : 0;
-  if (alignment == Alignment::corners && scaled != std::floor(scaled)) {
+  if ((alignment == Alignment::corners || alignment == Alignment::crop) &&
+      scaled != std::floor(scaled)) {
     fail(ErrorCode::unsupported,
-         "align_corners is not supported with a scale that gives the fractional length {}, on "
-         "which the standard is ambiguous; give sizes instead",
-         scaled);
+         "{} is not supported with a scale that gives the fractional length {}, on which the "
+         "standard is ambiguous; give sizes instead",
+         alignment == Alignment::crop ? "tf_crop_and_resize" : "align_corners", scaled);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/elements.h"
-#include "formats/onnx/element_types.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
@@ -26,10 +25,9 @@ Tensor constant_of_shape(const Call& call) {
 Tensor eye_like(const Call& call) {
   const Tensor& x = call.input(0);
   require(x.rank() == 2, "an identity matrix cannot have the shape {}", x.shape());
-  const auto* code = call.find_attribute<int64_t>("dtype");
   const Tensor diagonal = list_constant<int64_t>({call.integer("k", 0)});
   return cast(equal(ops::positions(x, 1) - ops::positions(x, 0), diagonal),
-              code != nullptr ? dtype_from_code(*code) : x.dtype());
+              type_attribute(call, "dtype", x.dtype()));
 }
 
 Tensor one_hot(const Call& call) {

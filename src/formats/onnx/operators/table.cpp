@@ -17,6 +17,7 @@ struct Domain {
 constexpr auto domains = std::to_array<Domain>({
     {"", onnx::standard_families},
     {"ai.onnx.ml", onnx::ml_families},
+    {"ai.onnx.preview.training", onnx::training_families},
     {"com.microsoft", onnx::microsoft_families},
 });
 

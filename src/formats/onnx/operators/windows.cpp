@@ -13,6 +13,7 @@
 #include "ops/normalization.h"
 #include "ops/padding.h"
 #include "ops/pooling.h"
+#include "ops/sampling.h"
 
 namespace tercel::onnx {
 namespace {
@@ -44,23 +45,8 @@ Shape entries(const Call& call, std::string_view name, int count, int64_t fallba
   return Shape(*found);
 }
 
-/// The window with the padding that the step spells out.
-Window stated_window(const Call& call, const Tensor& x, const Shape& sizes) {
-  Window window = Window::filled(sizes.size(), {});
-  const int rank = window.size();
-  const Shape strides = entries(call, "strides", rank, 1);
-  const Shape dilations = entries(call, "dilations", rank, 1);
-  const Shape pads = auto_pad_of(call) == AutoPad::none ? entries(call, "pads", 2 * rank, 0)
-                                                        : Shape::filled(2 * rank, 0);
-  for (int i = 0; i < rank; ++i) {
-    window[i] = {sizes[i], strides[i], dilations[i], pads[i], pads[rank + i]};
-  }
-  check_window(window, x);
-  return window;
-}
-
 Window padded_window(const Call& call, const Tensor& x, const Shape& sizes) {
-  const Window window = stated_window(call, x, sizes);
+  const Window window = checked_window(call, x, sizes);
   const AutoPad mode = auto_pad_of(call);
   return keeps_size(mode) ? ops::with_same_padding(window, x, odd_padding(mode)) : window;
 }
@@ -78,9 +64,18 @@ Tensor convolution(const Call& call) {
   return convolve(call, call.input(0), call.input(1), call.optional_input(2));
 }
 
+Tensor deformable_convolution(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Window window = checked_window(call, x, kernel_shape(call, call.input(1)));
+  return with_bias(
+      ops::deformable_conv(x, call.input(1), call.input(2), call.optional_input(4), window,
+                           call.integer("group", 1), call.integer("offset_group", 1)),
+      call.optional_input(3));
+}
+
 Tensor transposed_convolution(const Call& call) {
   const Tensor& x = call.input(0);
-  Window window = stated_window(call, x, kernel_shape(call, call.input(1)));
+  Window window = checked_window(call, x, kernel_shape(call, call.input(1)));
   const int rank = window.size();
   const AutoPad mode = auto_pad_of(call);
   const Shape extra = entries(call, "output_padding", rank, 0);
@@ -151,6 +146,25 @@ Tensor global_lp_pool(const Call& call) {
 
 }  // namespace
 
+Window stated_window(const Call& call, const Shape& sizes) {
+  Window window = Window::filled(sizes.size(), {});
+  const int rank = window.size();
+  const Shape strides = entries(call, "strides", rank, 1);
+  const Shape dilations = entries(call, "dilations", rank, 1);
+  const Shape pads = auto_pad_of(call) == AutoPad::none ? entries(call, "pads", 2 * rank, 0)
+                                                        : Shape::filled(2 * rank, 0);
+  for (int i = 0; i < rank; ++i) {
+    window[i] = {sizes[i], strides[i], dilations[i], pads[i], pads[rank + i]};
+  }
+  return window;
+}
+
+Window checked_window(const Call& call, const Tensor& x, const Shape& sizes) {
+  const Window window = stated_window(call, sizes);
+  check_window(window, x);
+  return window;
+}
+
 Tensor convolve(const Call& call, const Tensor& x, const Tensor& weights, const Tensor& bias) {
   const Window window = padded_window(call, x, kernel_shape(call, weights));
   return with_bias(conv(x, weights, window, call.integer("group", 1)), bias);
@@ -166,6 +180,7 @@ Family window_operators() {
       {"AveragePool", mean_pool},
       {"Conv", convolution},
       {"ConvTranspose", transposed_convolution},
+      {"DeformConv", deformable_convolution},
       {"GlobalAveragePool", global_pool<mean>},
       {"GlobalLpPool", global_lp_pool},
       {"GlobalMaxPool", global_pool<max>},

@@ -1,0 +1,28 @@
+#include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/lines.h"
+#include "backends/cpu/kernels/merges.h"
+
+namespace tercel::cpu {
+
+void lower_cumulative(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  const auto [axis, merge] = *as<kind::Cumulative>(x);
+  const View& source = builder.view(input_of(x));
+  const Axes order = source.layout.order();
+  const Lines lines = *lines_in(order, x.shape(), {axis});
+  const StripLoop strips(lines, 256, builder.threads(), 1);
+  Step step(builder);
+  const Place input = step.read(builder.dense(source, order));
+  const Place output = step.write(builder.result(x, order));
+  step.emit(
+      "cumulative", x.size(),
+      [=, bytes = size_of(x.dtype()), loops = merge_loops(x.dtype(), merge)](const Frame& frame) {
+        strips.run([&](const Strip& strip) {
+          const int64_t start = (strip.block * lines.length * lines.inner + strip.column) * bytes;
+          loops->accumulate({frame.at<std::byte>(input) + start, lines.length, lines.inner,
+                             strip.width, frame.at<std::byte>(output) + start});
+        });
+      });
+}
+
+}  // namespace tercel::cpu

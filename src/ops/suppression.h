@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tercel/array.h"
+
+namespace tercel::ops {
+
+struct Suppression {
+  /// Whether a box is its centre and size, rather than two opposite corners.
+  bool centered = false;
+  int64_t most_per_class = 0;
+  /// A box goes if its intersection over union with one that stays is more than this.
+  float most_overlap = 0;
+  /// Only boxes that score more take part.
+  std::optional<float> least_score;
+};
+
+/// Greedy non-maximum suppression of f32 `boxes` [batch, count, 4] by their f32 `scores` [batch,
+/// classes, count]. Gives an int64 row (batch, class, box) for each that stays: within a class by
+/// falling score, and among equal scores in their order.
+Array suppress_overlaps(const Array& boxes, const Array& scores, const Suppression& options,
+                        int threads);
+
+}  // namespace tercel::ops
