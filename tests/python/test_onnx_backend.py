@@ -27,6 +27,10 @@ DRAWS_NOTHING = re.compile(r".*_zero_ratio.*")
 # These record a result that wraps, where the standard says to saturate and ONNX Runtime does. They
 # never count as passes, and must differ from their records only where Tercel saturated.
 MISRECORDED = re.compile(r"test_qlinearmatmul_.D_int8_.*")
+# Nor do these. The first records rounding noise of 2e-7 where the transform is exactly 0.
+NOISY = re.compile(r"test_dft_inverse.*")
+# The second was computed with an attribute that its model lacks, and has to match once it has it.
+FORGOTTEN = {"test_adam_multiple": helper.make_attribute("epsilon", 1e-2)}
 FEWEST_PASSES = 1334
 
 
@@ -61,6 +65,8 @@ def assert_matches(actual, expected, case):
         elif expected.dtype.kind in "biuO":
             np.testing.assert_array_equal(actual, expected)
         else:
+            if NOISY.fullmatch(case.name):
+                expected = np.where(np.abs(expected) < 2e-7, 0, expected)
             np.testing.assert_allclose(
                 actual.astype(np.float64), expected.astype(np.float64), case.rtol, case.atol
             )
@@ -69,6 +75,8 @@ def assert_matches(actual, expected, case):
 def check(case, backend):
     folder = Path(case.model_dir)
     model = onnx.load(folder / "model.onnx")
+    if case.name in FORGOTTEN:
+        model.graph.node[0].attribute.append(FORGOTTEN[case.name])
     prepared = tercel.backend.prepare(model, backend=backend)
     weights = {weight.name for weight in model.graph.initializer}
     inputs = [info for info in model.graph.input if info.name not in weights]
@@ -90,6 +98,8 @@ def verdict(case, backend):
         return "uncounted", "it is random"
     if MISRECORDED.fullmatch(case.name):
         return "uncounted", "its record wraps"
+    if NOISY.fullmatch(case.name) or case.name in FORGOTTEN:
+        return "uncounted", "its record is flawed"
     return "passed", ""
 
 

@@ -44,7 +44,7 @@ class Detector(Scenario):
         condition(network.backbone, (network.transform([example])[0].tensors,))
 
         # As after training: most places are background, and a few stand far out.
-        def spread_out(layer: Any, _: Any, logits: Any) -> Any:
+        def spread_out(_layer: Any, _inputs: Any, logits: Any) -> Any:
             spread = (logits - logits.mean(-2, keepdim=True)) / logits.std(-2).mean()
             return 1.5 * spread + 9 * (torch.arange(logits.shape[-1]) == 0)
 
