@@ -2,6 +2,7 @@
 
 // The whole C++ interface.
 
+#include "tercel/check.h"      // IWYU pragma: export
 #include "tercel/device.h"     // IWYU pragma: export
 #include "tercel/error.h"      // IWYU pragma: export
 #include "tercel/evaluate.h"   // IWYU pragma: export

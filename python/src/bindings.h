@@ -7,6 +7,7 @@
 namespace tercel::python {
 
 void bind_error(nanobind::module_& module);
+void bind_check(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_model(nanobind::module_& module);
 void bind_session(nanobind::module_& module);

@@ -4,12 +4,11 @@
 #include <nanobind/stl/vector.h>
 
 #include <array>
-#include <utility>
 
 #include "arrays.h"
 #include "bindings.h"
 #include "gil.h"
-#include "tercel/device.h"
+#include "options.h"
 
 namespace tercel::python {
 namespace {
@@ -75,25 +74,6 @@ Model load_source(nb::object source) {
   refuse_type(source, "the source of a model", "a path or bytes");
 }
 
-int as_thread_count(nb::handle value) {
-  const int64_t count = as_integer(value, "threads");
-  if (!std::in_range<int>(count)) refuse("threads must fit in 32 bits, but is {}", count);
-  return static_cast<int>(count);
-}
-
-std::map<std::string, Shape> as_shapes(nb::handle value) {
-  std::map<std::string, Shape> shapes;
-  for (const auto [key, extents] : as_dict(value, "shapes")) {
-    const std::string name = as_string(key, "an input's name");
-    const std::string what = fmt::format("the shape of {:?}", name);
-    Shape& shape = shapes[name];
-    for (const nb::handle extent : as_tuple(extents, what)) {
-      shape.push_back(as_integer(extent, "an extent in " + what));
-    }
-  }
-  return shapes;
-}
-
 std::map<std::string, std::string> as_state(nb::handle value) {
   std::map<std::string, std::string> state;
   for (const auto [output, input] : as_dict(value, "state")) {
@@ -105,18 +85,9 @@ std::map<std::string, std::string> as_state(nb::handle value) {
 nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb::handle precision,
                    nb::handle backend, nb::handle batch, nb::handle shapes, nb::handle record_times,
                    nb::handle disabled_rules, nb::handle state) {
-  SessionOptions options;
-  options.device = nb::isinstance<DeviceInfo>(device) ? nb::cast<DeviceInfo>(device).name
-                                                      : as_string(device, "device");
-  if (!threads.is_none()) options.threads = as_thread_count(threads);
-  options.precision = as_string(precision, "precision");
+  SessionOptions options = as_options(device, threads, precision, batch, shapes, disabled_rules);
   if (!backend.is_none()) options.backend = as_string(backend, "backend");
-  if (!batch.is_none()) options.batch = as_integer(batch, "batch");
-  if (!shapes.is_none()) options.shapes = as_shapes(shapes);
   options.record_times = as_bool(record_times, "record_times");
-  for (const nb::handle rule : as_tuple(disabled_rules, "disabled_rules")) {
-    options.disabled_rules.push_back(as_string(rule, "a rule's name"));
-  }
   if (!state.is_none()) options.state = as_state(state);
   return to_python(without_gil([&] { return model.prepare(options); }));
 }

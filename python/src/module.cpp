@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   bind_devices(module);
   bind_session(module);
   bind_model(module);
+  bind_check(module);
 }

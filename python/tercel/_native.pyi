@@ -134,5 +134,36 @@ class Session:
     def profile(self, inputs: _Inputs) -> list[float]: ...
     def to_dot(self, inputs: _Inputs) -> str: ...
 
+@type_check_only
+class Difference(TypedDict):
+    node: str
+    operator: str
+    position: tuple[int, ...]
+    expected: float
+    actual: float
+    rule: str | None
+    kernel: str | None
+
+@final
+class CheckResult:
+    @property
+    def plan_runs(self) -> int: ...
+    @property
+    def largest_error(self) -> float: ...
+    @property
+    def difference(self) -> Difference | None: ...
+    def __bool__(self) -> bool: ...
+
+def check(
+    model: Model,
+    inputs: Mapping[str, _Value] | None = None,
+    *,
+    device: str | DeviceInfo = "cpu",
+    threads: SupportsIndex | None = None,
+    precision: str = "native",
+    batch: SupportsIndex | None = None,
+    shapes: Mapping[str, Sequence[SupportsIndex]] | None = None,
+    disabled_rules: Sequence[str] = (),
+) -> CheckResult: ...
 def load(source: _Source | Sequence[_Source]) -> Model: ...
 def devices() -> list[DeviceInfo]: ...

@@ -73,6 +73,23 @@ Profile profile_kernels(const Session& session, const NamedArrays& inputs,
   return profile;
 }
 
+/// Each run gets new outputs, since their shapes can follow from random numbers.
+std::function<void()> one_run(const Session& session, const Inputs& inputs) {
+  const Model& model = session.model();
+  const auto is_tensor = [](const ValueInfo& info) {
+    return info.declares_dtype && info.is_plain_tensor();
+  };
+  if (!std::ranges::all_of(model.inputs(), is_tensor) ||
+      !std::ranges::all_of(model.outputs(), is_tensor)) {
+    return [&session, values = inputs.values()] { session.run_values(values); };
+  }
+  return [&session, arrays = session.arrange(inputs.arrays()),
+          outputs = std::vector<Array>(model.outputs().size())]() mutable {
+    std::ranges::fill(outputs, Array());
+    session.run(arrays, outputs);
+  };
+}
+
 Benchmark measure(const BenchFlags& flags) {
   Benchmark result{.path = flags.model};
   const Clock::time_point load_start = Clock::now();
@@ -81,13 +98,10 @@ Benchmark measure(const BenchFlags& flags) {
   result.session = session.stats();
   result.inputs = choose_inputs(session.model(), flags.inputs);
 
-  const NamedArrays named_inputs = result.inputs.arrays();
-  const std::vector<Array> inputs = session.arrange(named_inputs);
-  // The first run makes the outputs, and the others write into them.
-  std::vector<Array> outputs(session.model().outputs().size());
+  const std::function<void()> run = one_run(session, result.inputs);
   const auto timed_run = [&] {
     const Clock::time_point start = Clock::now();
-    session.run(inputs, outputs);
+    run();
     return seconds_since(start);
   };
 
@@ -100,7 +114,7 @@ Benchmark measure(const BenchFlags& flags) {
   Samples times(kept_run_times);
   repeat(flags.runs, flags.seconds, [&] { times.add(timed_run()); });
   result.latency = times.distribution();
-  if (flags.profile) result.profile = profile_kernels(session, named_inputs, flags);
+  if (flags.profile) result.profile = profile_kernels(session, result.inputs.arrays(), flags);
   return result;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each command takes its flags and returns nothing: it prints its result, or throws.
+// Each command takes its flags, and prints its result or throws.
 
 #include <optional>
 #include <string>
@@ -38,9 +38,16 @@ struct BenchFlags : ModelFlags {
   bool json = false;
 };
 
+struct CheckFlags : ModelFlags {
+  bool json = false;
+};
+
 void run(const RunFlags& flags);
 void inspect(const InspectFlags& flags);
 void bench(const BenchFlags& flags);
+/// False if it finds a difference.
+bool check(const CheckFlags& flags);
 void list_devices();
+void list_operators();
 
 }  // namespace tercel::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `inspect` and `bench` find out. Each is printed as tables or as JSON.
+// What `inspect`, `bench` and `check` find out. Each is printed as tables or as JSON.
 
 #include <optional>
 #include <string>
@@ -8,6 +8,7 @@
 
 #include "cli/inputs.h"
 #include "cli/samples.h"
+#include "tercel/check.h"
 #include "tercel/model.h"
 
 namespace tercel::cli {
@@ -61,6 +62,13 @@ struct Benchmark {
   std::optional<Profile> profile;
 };
 
+struct Examination {
+  std::string path;
+  Inputs inputs;
+  CheckResult result;
+};
+
+void print_json(const Examination& examination);
 void print_json(const Inspection& inspection);
 void print_json(const Benchmark& benchmark);
 

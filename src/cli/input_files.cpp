@@ -5,9 +5,12 @@
 
 #include "cli/files/contents.h"
 #include "cli/files/npy.h"
+#include "cli/files/npy_header.h"
 #include "cli/files/npz.h"
+#include "cli/parts.h"
 #include "cli/text.h"
 #include "core/fail.h"
+#include "core/minute.h"
 
 namespace tercel::cli {
 namespace {
@@ -66,18 +69,91 @@ Array array_for(const ValueInfo& input, const NamedArrays& arrays, const std::st
   return arrays.front().second;
 }
 
-NamedArrays inputs_from_npz(const Model& model, const Argument& argument) {
-  NamedArrays arrays = read_npz(argument.path);
-  if (argument.input != nullptr) {
-    return {{argument.input->name, array_for(*argument.input, arrays, argument.path)}};
-  }
-  // This is what numpy.savez calls an array that was given no name.
-  constexpr std::string_view unnamed = "arr_0";
-  if (arrays.size() == 1 && arrays[0].first == unnamed && find_input(model, unnamed) == nullptr) {
-    arrays[0].first = only_input(model, argument.path).name;
-  }
-  return arrays;
+/// A .npy file does not say which minute type it holds, so it is taken for the input's.
+Array typed_for(const ValueInfo& input, const Array& array, const std::string& path) {
+  if (array.dtype() != unnamed_minute_type) return array;
+  require(is_minute(input.dtype), "{} holds bytes of no named type, but input \"{}\" takes {}",
+          path, input.name, input.dtype);
+  const auto fits = [&](std::byte code) {
+    return std::to_integer<int>(code) >> bits_of(input.dtype) == 0;
+  };
+  require(std::ranges::all_of(array.bytes(), fits), "{} holds a wider type than {}", path,
+          input.dtype);
+  return Array::copy_of(input.dtype, array.shape(), array.bytes());
 }
+
+class InputReader {
+ public:
+  InputReader(const Model& model, const PictureFlags& picture_flags)
+      : model_(model), picture_flags_(picture_flags) {}
+
+  void read(const std::string& text) {
+    const Argument argument = split_argument(model_, text);
+    const std::string& path = argument.path;
+    const FileKind kind = kind_of_file(path);
+    if (kind == FileKind::npz) {
+      argument.input != nullptr ? add_from(*argument.input, read_npz(path), path)
+                                : add_all(read_npz(path), path);
+      return;
+    }
+    const ValueInfo& input = argument.input != nullptr ? *argument.input : only_input(model_, text);
+    const bool is_picture = kind == FileKind::picture;
+    any_picture_ |= is_picture;
+    add(input, {{"", is_picture ? picture_input(path, input, picture_flags_) : read_npy(path)}},
+        path);
+  }
+
+  NamedValues finish() && {
+    require(any_picture_ || picture_flags_ == PictureFlags(),
+            "--resize, --crop, --scale, --mean, --std, --bgr and --layout apply only to pictures, "
+            "and no input is a PNG or JPEG file");
+    return std::move(values_);
+  }
+
+ private:
+  void add(const ValueInfo& input, NamedArrays parts, const std::string& path) {
+    for (auto& [name, array] : parts) array = typed_for(input, array, path);
+    Value value =
+        input.kind == ValueKind::tensor ? parts.front().second : assemble(input, parts, path);
+    const auto earlier = std::ranges::find(values_, input.name, &NamedValues::value_type::first);
+    if (input.kind == ValueKind::sequence && earlier != values_.end()) {
+      std::ranges::move(std::get<std::vector<Array>>(value),
+                        std::back_inserter(std::get<std::vector<Array>>(earlier->second)));
+    } else {
+      values_.emplace_back(input.name, std::move(value));
+    }
+  }
+
+  void add_from(const ValueInfo& input, NamedArrays arrays, const std::string& path) {
+    if (input.kind == ValueKind::tensor) {
+      add(input, {{"", array_for(input, arrays, path)}}, path);
+    } else {
+      const NamedArrays parts = take_parts(arrays, input.name);
+      add(input, parts.empty() ? arrays : parts, path);
+    }
+  }
+
+  void add_all(NamedArrays arrays, const std::string& path) {
+    // This is what numpy.savez calls the first array that was given no name.
+    constexpr std::string_view unnamed = "arr_0";
+    if (arrays.size() == 1 && arrays[0].first == unnamed &&
+        find_input(model_, unnamed) == nullptr) {
+      arrays[0].first = only_input(model_, path).name;
+    }
+    for (const ValueInfo& input : model_.inputs()) {
+      if (input.kind == ValueKind::tensor) continue;
+      if (NamedArrays parts = take_parts(arrays, input.name); !parts.empty()) {
+        add(input, std::move(parts), path);
+      }
+    }
+    for (const auto& entry : arrays) add(input_named(model_, entry.first), {entry}, path);
+  }
+
+  const Model& model_;
+  const PictureFlags& picture_flags_;
+  NamedValues values_;
+  bool any_picture_ = false;
+};
 
 }  // namespace
 
@@ -94,27 +170,11 @@ const ValueInfo& only_input(const Model& model, std::string_view argument) {
        quoted_names(model.inputs(), &ValueInfo::name));
 }
 
-NamedArrays read_inputs(const Model& model, std::span<const std::string> arguments,
+NamedValues read_inputs(const Model& model, std::span<const std::string> arguments,
                         const PictureFlags& picture_flags) {
-  NamedArrays inputs;
-  bool any_picture = false;
-  for (const std::string& text : arguments) {
-    const Argument argument = split_argument(model, text);
-    const FileKind kind = kind_of_file(argument.path);
-    if (kind == FileKind::npz) {
-      for (auto& input : inputs_from_npz(model, argument)) inputs.push_back(std::move(input));
-      continue;
-    }
-    const ValueInfo& input = argument.input != nullptr ? *argument.input : only_input(model, text);
-    any_picture |= kind == FileKind::picture;
-    inputs.emplace_back(input.name, kind == FileKind::picture
-                                        ? picture_input(argument.path, input, picture_flags)
-                                        : read_npy(argument.path));
-  }
-  require(any_picture || picture_flags == PictureFlags(),
-          "--resize, --crop, --scale, --mean, --std, --bgr and --layout apply only to pictures, "
-          "and no input is a PNG or JPEG file");
-  return inputs;
+  InputReader reader(model, picture_flags);
+  for (const std::string& text : arguments) reader.read(text);
+  return std::move(reader).finish();
 }
 
 }  // namespace tercel::cli

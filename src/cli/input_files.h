@@ -16,7 +16,8 @@ const ValueInfo& input_named(const Model& model, std::string_view name);
 const ValueInfo& only_input(const Model& model, std::string_view argument);
 
 /// Reads the arguments of `-i`, each NAME=FILE or FILE. A file's kind is told from its contents.
-NamedArrays read_inputs(const Model& model, std::span<const std::string> arguments,
+/// Several files for a sequence follow one another in it.
+NamedValues read_inputs(const Model& model, std::span<const std::string> arguments,
                         const PictureFlags& picture_flags);
 
 }  // namespace tercel::cli

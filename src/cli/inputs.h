@@ -8,8 +8,8 @@
 
 #include "cli/picture_input.h"
 #include "cli/table.h"
+#include "runtime/made_up_inputs.h"
 #include "tercel/error.h"
-#include "tercel/model.h"
 
 namespace tercel::cli {
 
@@ -20,24 +20,8 @@ struct InputFlags {
   std::optional<int64_t> batch;
 };
 
-struct Input {
-  std::string name;
-  DType dtype = DType::f32;
-  Shape shape;
-  Array given;  ///< Holds no value if the elements are to be made up.
-};
-
-/// An open axis that no file or flag settled.
-struct Assumption {
-  std::string axis;  ///< Its name, or else the input's name and its position, as in "x[2]".
-  int64_t extent = 0;
-};
-
-struct Inputs {
-  std::vector<Input> list;
-  std::vector<Assumption> assumed;
-
-  /// The given arrays and made-up ones, which are the same every time.
+struct Inputs : ChosenInputs {
+  /// As `values`, for a look at the plans. Throws unless all are tensors.
   NamedArrays arrays() const;
 
   /// Adds the inputs and the assumptions to a table of two columns.

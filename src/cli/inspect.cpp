@@ -22,7 +22,9 @@ void print_declared(std::string_view title, const std::vector<ValueInfo>& values
   if (values.empty()) return;
   Table table("<<<");
   for (const ValueInfo& value : values) {
-    table.add({value.name, std::string(dtype_label(value)), shape_label(value)});
+    const bool plain = value.is_plain_tensor();
+    table.add({value.name, plain ? std::string(dtype_label(value)) : type_label(value),
+               plain ? shape_label(value) : ""});
   }
   table.print_under(title);
 }
@@ -99,7 +101,11 @@ void inspect(const InspectFlags& flags) {
   if (inspection.plan) return;
 
   // A guess of ours that does not suit the model is no fault of the user's.
-  const bool excused = !inspection.inputs.assumed.empty() && !flags.optimized_graph;
+  // Nor is an input of a kind that has no report.
+  const bool takes_tensors = std::ranges::all_of(
+      model.inputs(), [](const ValueInfo& input) { return input.kind == ValueKind::tensor; });
+  const bool excused =
+      (!inspection.inputs.assumed.empty() || !takes_tensors) && !flags.optimized_graph;
   require(excused, "{}", inspection.plan_error);
   if (!flags.json) fmt::print("\nNo plan: {}\n", one_line(inspection.plan_error));
 }

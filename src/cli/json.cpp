@@ -24,12 +24,13 @@ Json dimension_json(const Dimension& dimension) {
 Json declared_json(const ValueInfo& info) {
   return {{"name", info.name},
           {"dtype", info.declares_dtype ? Json(name_of(info.dtype)) : Json()},
-          {"shape", info.shape ? array_of(*info.shape, dimension_json) : Json()}};
+          {"shape", info.shape ? array_of(*info.shape, dimension_json) : Json()},
+          {"type", type_label(info)}};
 }
 
-Json input_json(const Input& input) {
-  return {{"name", input.name},
-          {"dtype", name_of(input.dtype)},
+Json input_json(const ChosenInput& input) {
+  return {{"name", input.info.name},
+          {"dtype", name_of(input.info.dtype)},
           {"shape", std::vector(input.shape.begin(), input.shape.end())},
           {"made_up", !input.given.has_value()}};
 }
@@ -83,12 +84,33 @@ Json profile_json(const Profile& profile) {
           {"total", time_json(profile.total)}};
 }
 
+Json difference_json(const Difference& difference) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"node", difference.node},
+          {"operator", difference.operation},
+          {"position", std::vector(difference.position.begin(), difference.position.end())},
+          {"expected", difference.expected},
+          {"actual", difference.actual},
+          {"rule", or_null(difference.rule)},
+          {"kernel", or_null(difference.kernel)}};
+}
+
 /// In ASCII, so that no name reaches a terminal raw. Bytes that are not UTF-8 become U+FFFD.
 void print(const Json& json) {
   fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 }  // namespace
+
+void print_json(const Examination& examination) {
+  const auto& [path, inputs, result] = examination;
+  print({{"model", path},
+         {"inputs", array_of(inputs.list, input_json)},
+         {"assumed", array_of(inputs.assumed, assumption_json)},
+         {"plan_runs", result.plan_runs},
+         {"largest_error", result.largest_error},
+         {"difference", result.difference ? difference_json(*result.difference) : Json()}});
+}
 
 void print_json(const Inspection& inspection) {
   const auto& [path, model, summary, inputs, plan, plan_error] = inspection;

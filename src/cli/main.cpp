@@ -12,6 +12,7 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
+constexpr int exit_difference = 3;
 
 /// A range check that stays out of the help text.
 template <class T>
@@ -133,6 +134,17 @@ void add_bench(CLI::App& app, BenchFlags& flags) {
   command.callback([&] { bench(flags); });
 }
 
+void add_check(CLI::App& app, CheckFlags& flags, bool& matches) {
+  CLI::App& command = add_model_command(
+      app, "check", "Compare a model's optimized results with the reference evaluator's", flags);
+  add_shape_flags(command, flags.inputs);
+  command.add_flag("--json", flags.json, "Print JSON");
+  command.footer(
+      "On a difference it names the first node that differs and the cause, and exits with 3.\n"
+      "Example:\n  tercel check model.onnx -i inputs.npz");
+  command.callback([&] { matches = check(flags); });
+}
+
 int report_error(std::string_view message, int exit_status) {
   std::fflush(stdout);
   std::fputs(fmt::format("error: {}\n", one_line(message)).c_str(), stderr);
@@ -143,6 +155,8 @@ int dispatch(int argc, char** argv) {
   RunFlags run_flags;
   InspectFlags inspect_flags;
   BenchFlags bench_flags;
+  CheckFlags check_flags;
+  bool matches = true;
 
   CLI::App app("Tercel runs neural networks.", "tercel");
   app.set_version_flag("--version", "tercel " TERCEL_VERSION, "Print the version and exit");
@@ -150,8 +164,11 @@ int dispatch(int argc, char** argv) {
   add_run(app, run_flags);
   add_inspect(app, inspect_flags);
   add_bench(app, bench_flags);
+  add_check(app, check_flags, matches);
   app.add_subcommand("devices", "List the devices that start on this machine")
       ->callback(list_devices);
+  app.add_subcommand("operators", "List the ONNX operators that Tercel has, in Markdown")
+      ->callback(list_operators);
   app.footer("`tercel SUBCOMMAND --help` lists a subcommand's options.");
 
   try {
@@ -166,7 +183,7 @@ int dispatch(int argc, char** argv) {
     return report_error("a subcommand is required", exit_usage);
   }
   if (std::fflush(stdout) != 0) return report_error("cannot write to stdout", exit_failure);
-  return 0;
+  return matches ? 0 : exit_difference;
 }
 
 }  // namespace

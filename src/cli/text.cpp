@@ -35,8 +35,19 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string type_text(const Array& array) {
-  return fmt::format("{} {}", array.dtype(), array.shape());
+std::string type_text(const Value& value) {
+  if (const auto* array = std::get_if<Array>(&value)) {
+    return fmt::format("{} {}", array->dtype(), array->shape());
+  }
+  if (const auto* sequence = std::get_if<std::vector<Array>>(&value)) {
+    return "a sequence of " + counted(std::ssize(*sequence), "tensor");
+  }
+  const auto* map = std::get_if<Map>(&value);
+  if (map == nullptr) return "absent";
+  const std::string maps =
+      map->values.rank() == 1 ? "map" : "sequence of " + counted(map->values.shape()[0], "map");
+  return fmt::format("a {} from {} to {}, with {}", maps, map->keys.dtype(), map->values.dtype(),
+                     counted(map->keys.size(), "key"));
 }
 
 std::string quantity_text(int64_t amount, std::string_view unit) {

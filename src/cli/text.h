@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "tercel/array.h"
+#include "tercel/value.h"
 
 namespace tercel::cli {
 
@@ -20,8 +20,8 @@ std::string listed(std::span<const std::string> items);
 /// Such as "1 kernel" or "2 kernels".
 std::string counted(int64_t count, std::string_view noun);
 
-/// Such as "float32 [2, 3]".
-std::string type_text(const Array& array);
+/// Such as "float32 [2, 3]" or "a sequence of 2 tensors".
+std::string type_text(const Value& value);
 
 /// Such as "1.82 GFLOP" for the unit "FLOP".
 std::string quantity_text(int64_t amount, std::string_view unit);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "program/origins.h"
 
 namespace tercel {
 
@@ -52,6 +53,7 @@ void Interpreter::store_results(const Step& step, Results results) {
     if (const auto* tensor = std::get_if<Tensor>(&result); tensor != nullptr && !*tensor) {
       fail(ErrorCode::unsupported, "Tercel does not implement its output {}", i);
     }
+    Origins::note(step, result);
     store(step.outputs[i], std::move(result));
   }
 }

@@ -29,7 +29,7 @@ std::vector<DeviceInfo> devices() {
                               cpu.threads, cpu.threads == 1 ? "" : "s")}};
 }
 
-Target choose_target(const SessionOptions& options) {
+Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites) {
   if (options.device != "cpu" && options.device != "auto") {
     fail(ErrorCode::no_device, R"(there is no device {:?}; the only one is "cpu")", options.device);
   }
@@ -46,6 +46,7 @@ Target choose_target(const SessionOptions& options) {
   }
   CpuOptions cpu = default_cpu_options();
   if (options.threads) cpu.threads = std::min(threads, max_threads);
+  cpu.rewrites = rewrites;
   cpu.rewrites.disabled_rules = options.disabled_rules;
   cpu.allows_bf16 = options.precision == "bf16";
   return {"cpu", "native", cpu.threads, make_cpu_backend(cpu)};

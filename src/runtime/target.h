@@ -16,6 +16,7 @@ struct Target {
   std::shared_ptr<const Backend> backend;
 };
 
-Target choose_target(const SessionOptions& options);
+/// The options' disabled rules take the place of those in `rewrites`.
+Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites = {});
 
 }  // namespace tercel

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, parser
 
 import tercel
 
@@ -24,6 +24,12 @@ def model_bytes(nodes, inputs, outputs, **weights):
     graph = helper.make_graph(nodes, "test", inputs, outputs, initializers)
     opsets = [helper.make_opsetid("", 17)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+
+
+def model_from(text):
+    """The bytes of a model whose graph is written in ONNX's text syntax."""
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 3]>'
+    return parser.parse_model(f"{header} {text}").SerializeToString()
 
 
 def one_operator(operator, dtype, result_dtype=None, **attributes):

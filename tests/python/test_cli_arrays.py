@@ -108,7 +108,7 @@ UNREADABLE = {
     "is a Python pickle": pickle.dumps(X),
     "pickled Python objects": npy_bytes(np.array([{"x": 1}])),
     'holds "data.pkl", a Python pickle': zip_bytes("data.pkl", pickle.dumps(X)),
-    'element type is "<U1"': npy_bytes(np.array(["a"])),
+    'element type is "<M8[D]"': npy_bytes(np.array(["2020-01-01"], "M8")),
     'element type is "<c8"': npy_bytes(X.astype(np.complex64)),
     "records": npy_bytes(np.zeros(2, [("a", "f4")])),
     "ends inside its header": npy_bytes(X)[:40],

@@ -48,8 +48,12 @@ def picky_model(tmp_path):
 
 def test_inspect_describes_the_model_and_its_plan(model):
     report = printed_json("inspect", model, "--batch", "8")
-    assert report["inputs"] == [{"name": "x", "dtype": "float32", "shape": ["batch", 16]}]
-    assert report["outputs"] == [{"name": "y", "dtype": "float32", "shape": ["batch", 4]}]
+    assert report["inputs"] == [
+        {"name": "x", "dtype": "float32", "shape": ["batch", 16], "type": "float32[batch, 16]"}
+    ]
+    assert report["outputs"] == [
+        {"name": "y", "dtype": "float32", "shape": ["batch", 4], "type": "float32[batch, 4]"}
+    ]
     assert report["operators"] == [{"name": "MatMul", "count": 3}, {"name": "Relu", "count": 2}]
     assert report["weight_count"] == PERCEPTRON_WEIGHTS
     assert report["weight_bytes"] == 4 * PERCEPTRON_WEIGHTS
@@ -73,7 +77,9 @@ def test_inspect_covers_every_piece_and_guesses_no_type(tmp_path):
     ]
     model = save_model(tmp_path, nodes, [value("x", [100])], [ValueInfoProto(name="y")])
     report = printed_json("inspect", model)
-    assert report["outputs"] == [{"name": "y", "dtype": None, "shape": None}]
+    assert report["outputs"] == [
+        {"name": "y", "dtype": None, "shape": None, "type": "unknown[...]"}
+    ]
     kernels = report["plan"]["kernels"]
     assert kernels[0]["name"] == "softmax"
     assert any("negative" in kernel["detail"] for kernel in kernels)
@@ -118,7 +124,7 @@ def test_a_wrong_guess_costs_only_the_plan(picky_model):
         (["--shape", "z=2x4"], 'no input "z"'),
         (["--shape", "x=2x5"], "[2, 5]"),
         (["--shape", "x=2x4", "x=2x4"], "twice"),
-        (["--shape", "x=1000000x1000000"], "4.00 GB"),
+        (["--shape", "x=1000000x1000000"], "past 4 GB"),
         (["--batch", "8"], "no input has that first axis"),
     ],
 )

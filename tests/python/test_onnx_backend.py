@@ -1,4 +1,4 @@
-"""The ONNX standard's own cases: each must match, or be refused as unsupported.
+"""The ONNX standard's own cases: each must match, or be refused by name as unsupported.
 
 As a program, this lists the cases that do not pass and why:
 
@@ -31,7 +31,7 @@ MISRECORDED = re.compile(r"test_qlinearmatmul_.D_int8_.*")
 NOISY = re.compile(r"test_dft_inverse.*")
 # The second was computed with an attribute that its model lacks, and has to match once it has it.
 FORGOTTEN = {"test_adam_multiple": helper.make_attribute("epsilon", 1e-2)}
-FEWEST_PASSES = 1334
+FEWEST_PASSES = 1603
 
 
 def read_value(path, declared):
@@ -87,12 +87,19 @@ def check(case, backend):
         assert_matches(list(outputs), read_values(data, "output", model.graph.output), case)
 
 
+def names_its_cause(refusal, case):
+    """Whether it names a type, or one of the operators in the case's model or in its subgraphs."""
+    text = onnx.printer.to_text(onnx.load(Path(case.model_dir, "model.onnx")))
+    operators = set(re.findall(r"= (?:[\w.]+\.)?(\w+) [<(]", text))
+    return "element type" in str(refusal) or operators & set(re.findall(r"\w+", str(refusal)))
+
+
 def verdict(case, backend):
     """One of "passed", "uncounted", "refused" and "WRONG", and the reason."""
     try:
         check(case, backend)
     except (AssertionError, RuntimeError) as failure:
-        refused = getattr(failure, "code", None) == "unsupported"
+        refused = getattr(failure, "code", None) == "unsupported" and names_its_cause(failure, case)
         return "refused" if refused else "WRONG", " ".join(str(failure).split())[:300]
     if RANDOM.fullmatch(case.name):
         return "uncounted", "it is random"

@@ -5,18 +5,13 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
-from onnx import parser
+from small_models import model_from
 
 import tercel
 import tercel.ort
-
-
-def model_from(text, header=""):
-    opsets = 'opset_import: ["": 21, "ai.onnx.ml": 3]'
-    return parser.parse_model(f"<ir_version: 10, {opsets}{header}> {text}").SerializeToString()
-
 
 SHIFT = model_from(
     """shift (float[N, 2] x, float[?] w) => (float[N, 2] y, float[N, 2] z) <float[1] w = {1}> {
@@ -84,6 +79,46 @@ def test_a_session_describes_its_model(ort):
     assert session.get_provider_options() == {"CPUExecutionProvider": {}}
     assert ort.get_device() == "CPU"
     assert ort.get_available_providers()[-1] == "CPUExecutionProvider"
+
+
+@pytest.mark.parametrize(
+    ("declared", "label", "shape"),
+    [
+        ("double[N, 3]", "tensor(double)", ["N", 3]),
+        ("float8e4m3fn[]", "tensor(float8e4m3fn)", []),
+        ("seq(int64[N])", "seq(tensor(int64))", []),
+        ("optional(string[N])", "optional(tensor(string))", ["N"]),
+        ("optional(seq(float[N]))", "optional(seq(tensor(float)))", []),
+    ],
+)
+def test_types_have_onnx_runtimes_labels(ort, declared, label, shape):
+    model = model_from(f"g ({declared} x) => ({declared} y) {{ y = Identity(x) }}")
+    assert described(ort.InferenceSession(model).get_inputs()) == [("x", label, shape)]
+
+
+def test_maps_go_in_and_come_out_as_dicts(ort):
+    session = ort.InferenceSession(
+        model_from(
+            """g (map(string, float) x) => (seq(map(int64, float)) y) {
+                row = ai.onnx.ml.DictVectorizer<string_vocabulary = ["a", "b"]>(x)
+                y = ai.onnx.ml.ZipMap<classlabels_int64s = [7, 3]>(row)
+            }"""
+        )
+    )
+    assert session.get_inputs()[0].type == "map(string,tensor(float))"
+    assert session.get_outputs()[0].type == "seq(map(int64,tensor(float)))"
+    assert session.run(None, {"x": {"b": 0.5}}) == [[{7: 0, 3: 0.5}]]
+
+
+def test_a_session_has_its_models_metadata(ort):
+    model = onnx.load_from_string(SHIFT)
+    model.producer_name, model.domain, model.model_version = "maker", "org.example", 4
+    model.doc_string, model.graph.doc_string = "Of the model.", "Of the graph."
+    onnx.helper.set_model_props(model, {"character": "a\nb"})
+    found = ort.InferenceSession(model.SerializeToString()).get_modelmeta()
+    assert (found.producer_name, found.domain, found.version) == ("maker", "org.example", 4)
+    assert (found.description, found.graph_description) == ("Of the model.", "Of the graph.")
+    assert (found.graph_name, found.custom_metadata_map) == ("shift", {"character": "a\nb"})
 
 
 def test_bad_runs_raise_the_same_classes(ort):

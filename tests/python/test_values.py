@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from small_models import dense_input, dense_layer, one_operator, refusal
+from small_models import dense_input, dense_layer, model_from, one_operator, refusal
 
 import tercel
 
@@ -57,6 +57,62 @@ def test_what_is_no_string_is_refused():
         session.run({"x": np.array([1])})
     with refusal("bad_input", "strings cannot be written in place"):
         session.run({"x": np.array(["a"])}, out={"y": np.empty(1, object)})
+
+
+def echo(declared):
+    return tercel.load(
+        model_from(f"g ({declared} x) => ({declared} y) {{ y = Identity(x) }}")
+    ).prepare()
+
+
+def test_a_sequence_is_a_list_whose_arrays_are_the_callers_own():
+    session, x = echo("seq(int64[N])"), [np.arange(3), np.arange(1)]
+    info = session.model.inputs[0]
+    assert (info.kind, info.dtype, info.shape, info.may_be_absent) == (
+        "sequence",
+        np.int64,
+        ("N",),
+        False,
+    )
+    y = session.run({"x": x})["y"]
+    assert [each.tolist() for each in y] == [[0, 1, 2], [0]]
+    assert not np.shares_memory(x[0], y[0])
+    assert session.run({"x": ()}) == {"y": []}
+    with refusal("bad_input", "has type float64"):
+        session.run({"x": [np.zeros(1)]})
+    with refusal("bad_input", 'input "x" must be a list or a tuple, not None'):
+        session.run({"x": None})
+    with refusal("bad_input", "out is only for"):
+        session.run({"x": x}, out={"y": x})
+
+
+def test_an_absent_value_is_none():
+    session = echo("optional(int64[N])")
+    assert session.model.outputs[0].may_be_absent
+    assert session.run({"x": None}) == session.run({}) == {"y": None}
+    assert session.run({"x": np.arange(2)})["y"].tolist() == [0, 1]
+
+
+def test_a_map_is_a_dict():
+    session = echo("map(string, int64)")
+    assert (session.model.inputs[0].kind, session.model.inputs[0].key_dtype) == ("map", object)
+    for x in ({"b": 2**62 + 1, "a": -1}, {}):
+        assert list(session.run({"x": x})["y"].items()) == list(x.items())
+    with refusal("bad_input", 'a key in input "x" must be a str or bytes, not int'):
+        session.run({"x": {1: 1}})
+    with refusal("bad_input", 'a value in input "x" must be an int, not float'):
+        session.run({"x": {"a": 1.5}})
+
+
+def test_a_sequence_of_maps_is_a_list_of_dicts():
+    session, x = echo("seq(map(int64, float))"), [{1: 0.5, 2: 0.25}, {2: 3, 1: np.float32(4)}]
+    assert session.model.outputs[0].kind == "sequence_of_maps"
+    assert session.run({"x": x}) == {"y": x}
+    assert session.run({"x": []}) == {"y": []}
+    with refusal("bad_input", "must all have the same keys"):
+        session.run({"x": [{1: 0.5}, {2: 0.5}]})
+    with refusal("bad_input", "must be a number, not str"):
+        session.run({"x": [{1: "0.5"}]})
 
 
 def test_only_the_outputs_that_are_asked_for_are_given():

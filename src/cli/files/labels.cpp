@@ -1,9 +1,9 @@
 #include "cli/files/labels.h"
 
 #include <algorithm>
-#include <locale>
 
 #include "cli/files/contents.h"
+#include "cli/files/unicode.h"
 #include "core/fail.h"
 
 namespace tercel::cli {
@@ -11,14 +11,6 @@ namespace {
 
 constexpr int64_t largest_file = 100'000'000;  // a few million labels
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-bool is_utf8(std::string_view text) {
-  const auto& utf8 =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  const auto* start = reinterpret_cast<const char8_t*>(text.data());
-  std::mbstate_t state{};
-  return utf8.length(state, start, start + text.size(), text.size()) == std::ssize(text);
-}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t";
@@ -38,7 +30,7 @@ std::vector<std::string> read_labels(const std::filesystem::path& path) {
   while (!rest.empty()) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     // UTF-16 that holds only ASCII passes for UTF-8, but for its zero bytes.
-    require(is_utf8(line) && line.find('\0') == std::string_view::npos,
+    require(to_utf32(line) && line.find('\0') == std::string_view::npos,
             "line {} of {} is not UTF-8 text; save the file as UTF-8", labels.size() + 1,
             path.string());
     labels.emplace_back(trimmed(line));

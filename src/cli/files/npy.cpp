@@ -5,9 +5,13 @@
 
 #include "cli/files/contents.h"
 #include "cli/files/npy_header.h"
+#include "cli/files/npy_strings.h"
 #include "core/fail.h"
 #include "core/file.h"
+#include "core/minute.h"
 #include "core/shapes.h"
+#include "tercel/evaluate.h"
+#include "tercel/functions.h"
 
 namespace tercel::cli {
 namespace {
@@ -38,7 +42,7 @@ Array from_fortran_order(const Array& stored) {
     const int64_t source = offset_of(index, array.shape(), strides);
     std::copy_n(stored.data() + source * width, width, array.data() + index * width);
   }
-  return array;
+  return array.dtype() == DType::string ? array.clone() : array;  // which must own its strings
 }
 
 Array read_array(int64_t remaining, const ReadBytes& read) {
@@ -57,18 +61,27 @@ Array read_array(int64_t remaining, const ReadBytes& read) {
           header_size, longest_header);
   const NpyHeader header = parse_npy_header(take(header_size));
 
-  const int64_t data_size = element_count(header.shape) * size_of(header.dtype);
+  const Shape stored =
+      header.string_width ? Shape{element_count(header.shape), *header.string_width} : header.shape;
+  const int64_t data_size = element_count(stored) * size_of(header.dtype);
   require(data_size == remaining, "it is {}: {} {} takes {} bytes, but {} follow the header",
-          data_size > remaining ? "cut short" : "too long", header.dtype, header.shape, data_size,
-          remaining);
-  Array array = Array::uninitialized(header.dtype, header.shape);
+          data_size > remaining ? "cut short" : "too long",
+          header.string_width ? DType::string : header.dtype, header.shape, data_size, remaining);
+  Array array = Array::uninitialized(header.dtype, stored);
   read(array.bytes());
   if (header.byte_order == ByteOrder::big) swap_bytes(array);
   if (header.dtype == DType::boolean) {
     // NumPy takes any other byte for true, and C++ does not.
     for (std::byte& byte : array.bytes()) byte = std::min(byte, std::byte{1});
   }
+  if (header.string_width) array = strings_from(array, header.shape);
   return header.fortran_order ? from_fortran_order(array) : array;
+}
+
+/// NumPy's own type that holds every value of `dtype`.
+DType numpy_type_for(DType dtype) {
+  if (is_minute_integer(dtype)) return range_of(dtype).lowest < 0 ? DType::i8 : DType::u8;
+  return is_minute(dtype) || dtype == DType::bf16 ? DType::f32 : dtype;
 }
 
 }  // namespace
@@ -91,13 +104,17 @@ Array read_npy(const std::filesystem::path& path) {
 }
 
 std::string to_npy(Array array) {
-  if (array.dtype() == DType::bf16) {
-    const std::vector<double> values = array.to_doubles();
-    array = Array::of(array.shape(), std::vector<float>(values.begin(), values.end()));
+  NpyHeader form{.dtype = numpy_type_for(array.dtype()), .shape = array.shape()};
+  if (form.dtype == DType::string) {
+    array = padded_characters(array);
+    form.dtype = array.dtype();
+    form.string_width = array.shape().back();
+  } else if (form.dtype != array.dtype()) {
+    array = evaluate(cast(data(array), form.dtype));
   }
   // The signature is followed by two bytes of version and two of header size.
   constexpr int64_t preamble = npy_signature.size() + 4;
-  std::string header = format_npy_header(array.dtype(), array.shape());
+  std::string header = format_npy_header(form);
   header.resize(round_up(preamble + std::ssize(header) + 1, data_alignment) - preamble, ' ');
   header.back() = '\n';
 

@@ -18,7 +18,7 @@ using ReadBytes = std::function<void(std::span<std::byte>)>;
 Array read_npy(std::string_view name, int64_t size, const ReadBytes& read);
 Array read_npy(const std::filesystem::path& path);
 
-/// The contents of a .npy file. bfloat16, which NumPy lacks, is widened to float32.
+/// The contents of a .npy file. A type that NumPy lacks is widened to one that it has.
 std::string to_npy(Array array);
 
 }  // namespace tercel::cli

@@ -80,18 +80,25 @@ class Literals {
   std::string_view rest_;
 };
 
-DType dtype_described(std::string_view description) {
+void read_type(std::string_view description, NpyHeader& header) {
   const std::string_view code =
       description.substr(std::min(description.find_first_not_of("<>|="), description.size()));
   require(!code.starts_with('O'),
-          "it holds pickled Python objects, which Tercel never loads; save an array of numbers");
-  const auto* found = std::ranges::find(type_codes, code);
-  if (found == type_codes.end()) {
+          "it holds pickled Python objects, which Tercel never loads; save an array of numbers, or "
+          "strings with dtype=str");
+  if (code.starts_with('U') || code.starts_with('S')) {
+    header.dtype = code.starts_with('U') ? DType::u32 : DType::u8;
+    header.string_width = Literals(code.substr(1)).integer();
+    require(header.string_width > 0, "its header is damaged: its strings have no width");
+  } else if (code == "V1" || code == "f1") {
+    header.dtype = code == "f1" ? DType::f8e5m2 : unnamed_minute_type;
+  } else if (const auto* found = std::ranges::find(type_codes, code); found != type_codes.end()) {
+    header.dtype = static_cast<DType>(found - type_codes.begin());
+  } else {
     fail(ErrorCode::unsupported,
-         "its element type is \"{}\", but Tercel reads only floats, integers and booleans",
+         "its element type is \"{}\", but Tercel reads only floats, integers, booleans and strings",
          description);
   }
-  return static_cast<DType>(found - type_codes.begin());
 }
 
 }  // namespace
@@ -118,17 +125,21 @@ NpyHeader parse_npy_header(std::string_view text) {
   if (!description || !fortran_order || !shape) {
     fail(ErrorCode::bad_input, "its header is damaged: it lacks descr, fortran_order or shape");
   }
-  return {.dtype = dtype_described(*description),
-          .shape = *shape,
-          .byte_order = description->starts_with('>') ? ByteOrder::big : ByteOrder::little,
-          .fortran_order = *fortran_order};
+  NpyHeader header{.shape = *shape,
+                   .byte_order = description->starts_with('>') ? ByteOrder::big : ByteOrder::little,
+                   .fortran_order = *fortran_order};
+  read_type(*description, header);
+  return header;
 }
 
-std::string format_npy_header(DType dtype, const Shape& shape) {
+std::string format_npy_header(const NpyHeader& header) {
   std::string extents;
-  for (const int64_t extent : shape) extents += fmt::format("{},", extent);
-  return fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}",
-                     type_codes.at(static_cast<size_t>(dtype)), extents);
+  for (const int64_t extent : header.shape) extents += fmt::format("{},", extent);
+  const std::string code =
+      header.string_width
+          ? fmt::format("{}{}", header.dtype == DType::u32 ? 'U' : 'S', *header.string_width)
+          : std::string(type_codes.at(static_cast<size_t>(header.dtype)));
+  return fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}", code, extents);
 }
 
 }  // namespace tercel::cli

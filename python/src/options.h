@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tercel/session.h"
+#include "values.h"
+
+namespace tercel::python {
+
+/// The options that `Model.prepare` and `check` share.
+SessionOptions as_options(nb::handle device, nb::handle threads, nb::handle precision,
+                          nb::handle batch, nb::handle shapes, nb::handle disabled_rules);
+
+}  // namespace tercel::python
