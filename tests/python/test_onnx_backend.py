@@ -31,7 +31,8 @@ MISRECORDED = re.compile(r"test_qlinearmatmul_.D_int8_.*")
 NOISY = re.compile(r"test_dft_inverse.*")
 # The second was computed with an attribute that its model lacks, and has to match once it has it.
 FORGOTTEN = {"test_adam_multiple": helper.make_attribute("epsilon", 1e-2)}
-FEWEST_PASSES = 1603
+DETERMINISTIC = 1806
+FEWEST_PASSES = 1786
 
 
 def read_value(path, declared):
@@ -115,8 +116,9 @@ def test_every_case_matches_or_is_refused(backend):
     verdicts = [(case.name, *verdict(case, backend)) for case in CASES]
     wrong = [f"{name}: {reason}" for name, outcome, reason in verdicts if outcome == "WRONG"]
     assert not wrong, "\n".join(wrong)
-    assert sum(not RANDOM.fullmatch(case.name) for case in CASES) == 1806
+    assert sum(not RANDOM.fullmatch(case.name) for case in CASES) == DETERMINISTIC
     assert sum(outcome == "passed" for _, outcome, _ in verdicts) >= FEWEST_PASSES
+    assert FEWEST_PASSES / DETERMINISTIC >= 0.97
 
 
 def test_one_node_runs_and_its_results_have_names():

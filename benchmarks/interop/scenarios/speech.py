@@ -19,6 +19,8 @@ TEXTS = [
 
 class Piper(Scenario):
     name = "piper"
+    # The voice magnifies rounding: ONNX Runtime's own sound moves by 5e-4 with its optimizer off.
+    tolerance = 2e-3
 
     def make_files(self, folder: Path) -> None:
         from huggingface_hub import hf_hub_download
