@@ -68,9 +68,8 @@ Tensor tile(const Tensor& x, int64_t axis, int64_t count) {
   return count == 1 ? x : merge_axes(copies(x, first, count), first, first + 2);
 }
 
-Tensor zero_of(DType dtype) {
-  return constant(dtype == DType::string ? Array::of_strings({}, {""}) : Array::zeros(dtype, {}));
-}
+// A `Text` of zeros is the empty string, and needs no owner that outlives the plan.
+Tensor zero_of(DType dtype) { return constant(Array::zeros(dtype, {})); }
 
 Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after,
                 const Operand& value) {

@@ -29,8 +29,8 @@ std::string in_unicode_case(std::string_view text, LetterCase wanted) {
   std::wstring wide(text.size(), L'\0');
   const char* read = nullptr;
   wchar_t* wide_end = nullptr;
-  const auto outcome = coding.in(state, text.data(), std::to_address(text.end()), read, wide.data(),
-                                 std::to_address(wide.end()), wide_end);
+  const auto outcome = coding.in(state, std::to_address(text.begin()), std::to_address(text.end()),
+                                 read, wide.data(), std::to_address(wide.end()), wide_end);
   require(outcome == std::codecvt_base::ok && std::mbsinit(&state) != 0, "{:?} is not UTF-8", text);
   wanted == LetterCase::lower ? letters.tolower(wide.data(), wide_end)
                               : letters.toupper(wide.data(), wide_end);

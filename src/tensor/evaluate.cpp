@@ -10,7 +10,12 @@ std::vector<Array> evaluate(std::span<const Tensor> tensors) {
   return at_boundary([&] {
     // Never destroyed, since other threads may still be using it when main() returns.
     static auto* const evaluator = new Evaluator(make_cpu_backend(default_cpu_options()));
-    return evaluator->evaluate(tensors);
+    std::vector<Array> results = evaluator->evaluate(tensors);
+    for (Array& result : results) {
+      if (result.dtype() == DType::string)
+        result = result.clone();  // or the tensors would own them
+    }
+    return results;
   });
 }
 

@@ -184,8 +184,9 @@ def test_strings_that_are_folded_stay_alive():
 @pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fn, ml_dtypes.uint4, object])
 def test_there_is_no_arithmetic_on_them(dtype):
     x = samples(dtype, 2, 2)
-    for operator, *operands in [("Add", x, x), ("Less", x, x), ("MatMul", x, x), ("ReduceMax", x)]:
+    for operator, *operands in [("Add", x, x), ("Less", x, x), ("MatMul", x, x)]:
         Node(operator, *operands).is_refused("bad_input", "no arithmetic on")
+    Node("ReduceMax", x).is_refused("bad_input", "max does not take")
 
 
 def test_bit_casts_keep_bits():
@@ -236,3 +237,20 @@ def test_scales_may_be_powers_of_two():
     Node("QuantizeLinear", numbers, scale, output_dtype=code_of(codes.dtype), **settings).gives(
         codes
     )
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.uint4, ml_dtypes.float8_e4m3fnuz])
+@pytest.mark.parametrize("block_size", [0, 16])
+def test_a_layer_with_minute_weights(dtype, block_size):
+    x = integers(np.uint8, 5, 64)
+    codes = (floats(64, 33) * 3).round().astype(int).astype(dtype)
+    scale = np.abs(floats(*([4, 33] if block_size else [33]))) / 100
+    dense = codes.astype(np.float32) * (scale.repeat(16, 0) if block_size else scale)
+    axis = 0 if block_size else 1
+    nodes = [
+        node("DequantizeLinear", ["x", "step"], ["a"]),
+        node("DequantizeLinear", ["codes", "scale"], ["b"], axis=axis, block_size=block_size),
+        node("MatMul", ["a", "b"], ["y"]),
+    ]
+    weights = {"step": np.float32(1 / 256), "codes": codes, "scale": scale}
+    expect(nodes, {"x": x}, {"y": x / np.float32(256) @ dense}, weights)

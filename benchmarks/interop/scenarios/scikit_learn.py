@@ -28,6 +28,13 @@ def customers(count: int) -> tuple[Table, np.ndarray]:
     return table, np.array(["low", "middle", "high"])[classes]
 
 
+def without_ties(labels: np.ndarray, chances: list[dict[str, float]]) -> list[Any]:
+    """Blanks the label where classes tie. Tercel gives the first, as scikit-learn does, while the
+    rounding of ONNX Runtime's sums may favor either."""
+    ranked = np.sort([list(row.values()) for row in chances])
+    return [np.where(ranked[:, -1] - ranked[:, -2] < 1e-5, "", labels), chances]
+
+
 class Pipeline(Scenario):
     """Imputes, scales and one-hot encodes, and then asks an ensemble of trees."""
 
@@ -61,10 +68,12 @@ class Pipeline(Scenario):
 
     def start(self, stage: Stage) -> Job:
         session = stage.runtime.InferenceSession(str(stage.folder / "model.onnx"))
+        if stage.is_compared:
+            return lambda table: without_ties(*session.run(None, table))
         return lambda table: session.run(None, table)
 
 
 SCENARIOS = [
-    Pipeline("sklearn-forest", "RandomForestClassifier", n_estimators=100, min_samples_leaf=2),
+    Pipeline("sklearn-forest", "RandomForestClassifier"),
     Pipeline("sklearn-boosting", "GradientBoostingClassifier", max_depth=4, max_features=8),
 ]

@@ -117,6 +117,7 @@ void add_votes(const Call& call, const std::string& prefix, const NodeIndex& ind
   const Integers& tree_ids = column(call, prefix + "_treeids", weights.size());
   const Integers& node_ids = column(call, prefix + "_nodeids", weights.size());
   std::vector<std::pair<int64_t, size_t>> by_node;
+  by_node.reserve(weights.size());
   for (size_t i = 0; i < weights.size(); ++i) {
     by_node.emplace_back(index.position(tree_ids[i], node_ids[i]), i);
   }
