@@ -29,6 +29,7 @@ constexpr auto all_rules = std::to_array<Rule>({
     {"fold_padding_into_conv", rules::fold_padding_into_conv},
     {"fuse_integer_layer", rules::fuse_integer_layer},
     {"quantize_layer", rules::quantize_layer},
+    {"fuse_block_weights", rules::fuse_block_weights},
     {"scale_after_layer", rules::scale_after_layer},
     {"pool_bytes_as_floats", rules::pool_bytes_as_floats},
     {"convert_before_bias", rules::convert_before_bias},

@@ -30,6 +30,23 @@ Tensor all_magnitudes() {
   return data(Array::of({std::ssize(values)}, values));
 }
 
+TEST(Precision, FloatsThatFitSixteenBitsTakeHalfTheRoom) {
+  Source s;
+  const Tensor exact = s.weight({300, 256});
+  for (const DType stored : {DType::f32, DType::f16, DType::bf16}) {
+    const Tensor weights = constant(reference::evaluate(cast(cast(exact, stored), DType::f32)));
+    for (const std::string& instruction_set : cpu_instruction_sets()) {
+      for (const int64_t rows : {1, 20}) {
+        const Tensor y = matmul(s.input({rows, 300}), weights);
+        PlanReport report;
+        EXPECT_EQ(difference(run(y, {2, instruction_set}, &report), reference::evaluate(y)), "");
+        const bool narrows = stored != DType::f32 && instruction_set.starts_with("avx");
+        EXPECT_EQ(report.constant_bytes, weights.size() * (narrows ? 2 : 4));
+      }
+    }
+  }
+}
+
 TEST(Precision, FunctionsAreRightToAFewUnitsInTheLastPlace) {
   struct Bound {
     Tensor (*function)(const Tensor&);

@@ -1,4 +1,4 @@
-"""The attention operators of com.microsoft, against ONNX Runtime where its CPU provider has them."""
+"""The attention operators of com.microsoft, against ONNX Runtime or their formulas."""
 
 import numpy as np
 import pytest

@@ -15,8 +15,10 @@ from benchmarks.interop.scenarios.speech import TEXTS, Piper
 PROMPTS = [
     "The falcon",
     "In the morning the harbour was quiet, and the first boats",
-    "A runtime for neural networks reads a model from a file, plans how to compute it, and then"
-    " runs that plan again and again. The hardest part of writing one is",
+    (
+        "A runtime for neural networks reads a model from a file, plans how to compute it, and"
+        " then runs that plan again and again. The hardest part of writing one is"
+    ),
 ]
 NEW_TOKENS = 24
 SAMPLE_RATE = 16000

@@ -42,6 +42,9 @@ Tensor scale_after_layer(const Tensor& x, const Context& context);
 Tensor pool_bytes_as_floats(const Tensor& x, const Context& context);
 Tensor convert_before_bias(const Tensor& x, const Context& context);
 
+// blocks.cpp
+Tensor fuse_block_weights(const Tensor& x, const Context& context);
+
 // linear.cpp
 Tensor fold_scale_and_bias(const Tensor& x, const Context& context);
 Tensor reshape_before_matmul(const Tensor& x, const Context& context);

@@ -1,4 +1,5 @@
 #include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/narrowing.h"
 #include "backends/cpu/kernels/product.h"
 
 namespace tercel::cpu {
@@ -9,7 +10,7 @@ void lower_matmul(PlanBuilder& builder, const Group& group) {
   const Axes order = axis_range(0, x.rank());
   View a = builder.view(input_of(x, 0));
   if (!a.layout.is_contiguous_along(a.layout.rank() - 1)) a = builder.row_major(a);
-  const View& b = builder.view(input_of(x, 1));
+  const View b = narrowed_if_exact(builder, builder.view(input_of(x, 1)));
   const Shape b_batch = b.layout.shape.range(0, b.layout.rank() - 2);
   const Strides a_strides = broadcast_strides(a.layout.shape, a.layout.strides, x.rank());
   const Strides b_strides = broadcast_strides(b_batch, row_major_strides(b_batch), batch_rank);

@@ -70,7 +70,8 @@ Packing::Packing(const View& matrices, int batch_rank, const Routines& routines)
     : batch_(collapsed(matrices.layout.axes(0, batch_rank))),
       matrix_(matrices.layout.axes(batch_rank, matrices.layout.rank())),
       panels_(depth_of(matrix_), matrix_.shape.back(), routines),
-      element_bytes_(size_of(matrices.dtype)),
+      dtype_(matrices.dtype),
+      element_bytes_(size_of(dtype_)),
       routines_(&routines) {}
 
 Packer Packing::packer() const { return {matrix_, panels_.depth, element_bytes_, *routines_}; }
@@ -87,20 +88,25 @@ void Packing::from_memory(const Packer& packer, const std::byte* first, std::byt
 // slabs of the axis that is outermost in the file.
 void Packing::from_file(const Weight& weight, const Layout& matrix, std::byte* packed,
                         int threads) const {
+  const int64_t file_bytes = size_of(weight.dtype());
   constexpr int64_t piece_bytes = 192 << 10;
   const bool by_columns = matrix.strides.back() >= matrix.strides[0];
   const int axis = by_columns ? matrix.rank() - 1 : 0;
   const int64_t least = by_columns ? panels_.full_width : 8;
-  const int64_t slab_bytes = std::max<int64_t>(1, least * matrix.strides[axis] * element_bytes_);
+  const int64_t slab_bytes = std::max<int64_t>(1, least * matrix.strides[axis] * file_bytes);
   const int64_t step = least * std::max<int64_t>(1, piece_bytes / slab_bytes);
   const int64_t extent = matrix.shape[axis];
   Split(threads, ceil_div(extent, step), piece_bytes / 4).run([&](Range pieces, int) {
-    const Memory buffer =
-        allocate(reach_of(matrix.sliced(axis, 0, std::min(step, extent))) * element_bytes_);
+    const int64_t room = reach_of(matrix.sliced(axis, 0, std::min(step, extent)));
+    const Memory read = allocate(room * file_bytes);
+    const Memory buffer = weight.dtype() == dtype_ ? read : allocate(room * element_bytes_);
     for (int64_t first = pieces.first * step; first < pieces.last * step; first += step) {
       const Layout piece = matrix.sliced(axis, first, std::min(step, extent - first));
-      weight.read(piece.offset * element_bytes_,
-                  {buffer.get(), buffer.get() + reach_of(piece) * element_bytes_});
+      weight.read(piece.offset * file_bytes,
+                  {read.get(), read.get() + reach_of(piece) * file_bytes});
+      if (buffer != read) {
+        routines_->cast_loop(weight.dtype(), dtype_)({{read.get()}, buffer.get(), reach_of(piece)});
+      }
       Packer(piece, panels_.depth, element_bytes_, *routines_)
           .run(buffer.get(), packed + (by_columns ? first * panels_.depth * element_bytes_ : 0), 1,
                by_columns ? 0 : first * (panels_.depth / extent));
@@ -109,7 +115,9 @@ void Packing::from_file(const Weight& weight, const Layout& matrix, std::byte* p
 }
 
 void Packing::from_constant(const Tensor& constant, std::byte* packed, int threads) const {
-  const auto* leaf = as<kind::Constant>(constant);
+  const bool narrows = is<kind::Cast>(constant) && is_narrow_float(dtype_) &&
+                       input_of(constant).dtype() == DType::f32;
+  const auto* leaf = as<kind::Constant>(narrows ? input_of(constant) : constant);
   const bool runs_forward = std::ranges::min(matrix_.strides) >= 0;
   const bool is_compact = reach_of(matrix_) <= 4 * element_count(matrix_.shape);
   if (leaf == nullptr || leaf->weight->resident() != nullptr || !runs_forward || !is_compact) {

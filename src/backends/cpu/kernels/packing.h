@@ -82,6 +82,7 @@ class Packing {
   Layout batch_;
   Layout matrix_;
   Panels panels_;
+  DType dtype_;
   int64_t element_bytes_;
   const Routines* routines_;
 };

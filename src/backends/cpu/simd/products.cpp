@@ -34,11 +34,15 @@ Multiply multiply_narrow(DType weights) {
                                : multiply<BFloat16Weights, streaming_rows>;
 }
 
+// A cache of keys or values is read once for each token, so it comes from memory.
+constexpr int64_t rows_ahead = 12;
+
 HWY_FLATTEN void dot_rows(const float* x, const float* rows, int64_t stride, int64_t count,
                           int64_t length, float* out) {
   for (int64_t r = 0; r < count; ++r, rows += stride) {
     Vector sum = splat(0);
     for_each_vector(length, [&](int64_t i, int64_t n) {
+      __builtin_prefetch(rows + rows_ahead * stride + i);
       sum = hn::MulAdd(load(x + i, n), load(rows + i, n), sum);
     });
     out[r] = sum_of(sum);
@@ -53,6 +57,7 @@ HWY_INLINE void mix_columns(const float* weights, const ColumnReduction& mix, in
   for (int64_t r = 0; r < mix.rows; ++r) {
     const float* row = mix.input + r * mix.row_stride + column;
     TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+      __builtin_prefetch(row + rows_ahead * mix.row_stride + v * lanes);
       sums[v] = hn::MulAdd(splat(weights[r]), load(row + v * lanes, last_count), sums[v]);
     }
   }
