@@ -15,7 +15,7 @@ inline Tensor elu(const Tensor& x, double alpha) {
 }
 
 inline Tensor thresholded_relu(const Tensor& x, double threshold) {
-  return where(less_equal(x, threshold), 0, x);
+  return where(greater(x, threshold), x, 0);
 }
 
 /// log(1 + exp(x)), without overflow.

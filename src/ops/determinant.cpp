@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/shapes.h"
 #include "core/thread_pool.h"
-#include "graph/custom.h"
+#include "ops/kernel.h"
 
 namespace tercel::ops {
 namespace {
@@ -52,8 +52,7 @@ void compute(std::span<const Array> operands, const Array& result, int threads) 
 Tensor determinant(const Tensor& x) {
   require(x.rank() >= 2 && x.extent(-1) == x.extent(-2),
           "a determinant takes square matrices, not {}", x.shape());
-  static const auto kernel = std::make_shared<const CustomKernel>(
-      CustomKernel{"determinant", Fingerprint::unique(), compute});
+  static const Kernel kernel = unique_kernel("determinant", compute);
   return cast(
       apply_kernel(kernel, {cast(x, DType::f64)}, DType::f64, x.shape().range(0, x.rank() - 2)),
       x.dtype());

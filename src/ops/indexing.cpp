@@ -2,27 +2,51 @@
 
 #include "core/fail.h"
 #include "core/shapes.h"
+#include "graph/node.h"
 #include "ops/axes.h"
 
 namespace tercel::ops {
 namespace {
 
 /// Checks each index against its own axis, which a flat offset would no longer allow.
-Tensor resolved(const Tensor& indices, int64_t extent) { return take(iota(extent), indices, 0); }
+Tensor resolved(const Tensor& indices, int64_t extent) {
+  if (!is<kind::Broadcast>(indices) || indices.size() == 0) return take(iota(extent), indices, 0);
+  return broadcast_to(resolved(input_of(indices), extent), indices.shape());
+}
 
-Tensor flattened(const Tensor& x) { return merge_axes(x, 0, x.rank()); }
+/// `indices` without the last axes, as far as those follow `axis`, span `x`, and only repeat one
+/// index. That is how exporters spell the indexing of whole rows.
+Tensor row_indices(const Tensor& x, const Tensor& indices, int axis) {
+  if (!is<kind::Broadcast>(indices) || indices.size() == 0) return indices;
+  Shape shape = indices.shape();
+  Shape source = input_of(indices).shape();
+  while (shape.size() > axis + 1 && shape.back() == x.extent(shape.size() - 1) &&
+         (source.empty() || source.back() == 1)) {
+    shape.pop_back();
+    if (!source.empty()) source.pop_back();
+  }
+  return broadcast_to(reshape(input_of(indices), source), shape);
+}
 
-Tensor element_offsets(const Tensor& x, const Tensor& indices, int64_t axis) {
+/// The row that each index names, and `x` with the axes that they address made one.
+std::pair<Tensor, Tensor> element_rows(const Tensor& x, const Tensor& indices, int64_t axis) {
   const int chosen = resolve_axis(axis, x.rank());
-  const Strides strides = row_major_strides(x.shape());
-  Tensor bases = scalar(DType::i64, 0);
   for (int other = 0; other < x.rank(); ++other) {
     require(
         indices.rank() == x.rank() && (other == chosen || indices.extent(other) <= x.extent(other)),
         "indices of shape {} do not fit axis {} of {}", indices.shape(), axis, x.shape());
-    if (other != chosen) bases = bases + positions(indices, other) * strides[other];
   }
-  return bases + resolved(indices, x.extent(axis)) * strides[chosen];
+  const Tensor picks = row_indices(x, indices, chosen);
+  const Strides strides = row_major_strides(x.shape().range(0, picks.rank()));
+  Tensor rows = resolved(picks, x.extent(axis));
+  if (strides[chosen] != 1) rows = rows * strides[chosen];
+  Tensor bases;
+  for (int other = 0; other < picks.rank(); ++other) {
+    if (other == chosen || picks.extent(other) == 1) continue;
+    const Tensor steps = positions(picks, other) * strides[other];
+    bases = bases ? bases + steps : steps;
+  }
+  return {bases ? bases + rows : rows, merge_axes(x, 0, picks.rank())};
 }
 
 /// The row that each point names, and `x` with the axes that points address made one.
@@ -34,12 +58,15 @@ std::pair<Tensor, Tensor> point_rows(const Tensor& x, const Tensor& points, int6
           "indices of shape {} with {} batch axes do not fit {}", points.shape(), batch_rank,
           x.shape());
   const int addressed = batch + static_cast<int>(points.extent(-1));
-  Tensor rows = full(DType::i64, points.shape().range(0, points.rank() - 1), 0);
+  // With one axis addressed, taking the row checks the index.
+  if (batch == 0 && addressed == 1) return {squeeze(points, -1), x};
+  const Tensor origin = full(DType::i64, points.shape().range(0, points.rank() - 1), 0);
+  Tensor rows = origin;
   for (int axis = 0; axis < addressed; ++axis) {
     const Tensor coordinates = axis < batch
-                                   ? positions(rows, axis)
+                                   ? broadcast_to(positions(origin, axis), origin.shape())
                                    : resolved(select(points, -1, axis - batch), x.extent(axis));
-    rows = rows * x.extent(axis) + coordinates;
+    rows = axis == 0 ? coordinates : rows * x.extent(axis) + coordinates;
   }
   return {rows, merge_axes(x, 0, addressed)};
 }
@@ -47,13 +74,14 @@ std::pair<Tensor, Tensor> point_rows(const Tensor& x, const Tensor& points, int6
 }  // namespace
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
-  return take(flattened(x), element_offsets(x, indices, axis), 0);
+  const auto [rows, table] = element_rows(x, indices, axis);
+  return take(table, rows, 0);
 }
 
 Tensor scatter_along_axis(const Tensor& x, const Tensor& indices, const Tensor& updates,
                           int64_t axis, Merge merge) {
-  return reshape(scatter(flattened(x), element_offsets(x, indices, axis), updates, merge),
-                 x.shape());
+  const auto [rows, table] = element_rows(x, indices, axis);
+  return reshape(scatter(table, rows, updates, merge), x.shape());
 }
 
 Tensor take_points(const Tensor& x, const Tensor& points, int64_t batch_rank) {

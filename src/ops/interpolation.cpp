@@ -34,6 +34,22 @@ std::array<T, Count> weights_at(T share) {
   }
 }
 
+template <int Count, class T>
+struct Neighbours {
+  int64_t first;
+  std::array<T, Count> weights;
+};
+
+template <int Count, class T>
+[[gnu::always_inline]] inline Neighbours<Count, T> neighbours_of(T at) {
+  constexpr T far_away = 0x1p40;
+  if (std::abs(at) > far_away) at = std::copysign(far_away, at);
+  // NaN goes to the first pixel, and spoils its weight.
+  auto whole = static_cast<int64_t>(std::isnan(at) ? 0 : at);
+  whole -= static_cast<int64_t>(at < static_cast<T>(whole));
+  return {whole - (Count - 1) / 2, weights_at<Count>(at - static_cast<T>(whole))};
+}
+
 template <class T>
 class InterpolationKernel {
  public:
@@ -67,33 +83,55 @@ class InterpolationKernel {
   template <int Count>
   void sample(int64_t image, int64_t first, int64_t last) const {
     const int64_t channels = shape_.back();
-    std::array<Tap<T>, 256> taps;  // a cubic's, on the most axes
+    const T* pixels = pixels_ + image * strides_[0];
     for (int64_t i = image * count_ + first; i < image * count_ + last; ++i) {
-      taps[0] = {image * strides_[0], 1};
-      size_t count = 1;
-      for (int axis = 0; axis < places_.size(); ++axis) {
-        count = spread<Count>(taps.data(), count, axis + 1, places_[axis][i]);
+      T* out = result_ + i * channels;
+      if (places_.size() != 2 || !sample_inside_plane<Count>(pixels, i, out)) {
+        sample_anywhere<Count>(pixels, i, out);
       }
-      blend<T>(pixels_, {taps.data(), count}, channels, result_ + i * channels);
     }
+  }
+
+  /// The usual case, in which all loops have a fixed length. False if a tap would lie outside.
+  template <int Count>
+  bool sample_inside_plane(const T* pixels, int64_t place, T* out) const {
+    const auto y = neighbours_of<Count>(places_[0][place]);
+    const auto x = neighbours_of<Count>(places_[1][place]);
+    if (std::min(y.first, x.first) < 0 || y.first + Count > shape_[1] ||
+        x.first + Count > shape_[2]) {
+      return false;
+    }
+    std::array<Tap<T>, Count * Count> taps;
+#pragma GCC unroll 16
+    for (int i = 0; i < Count * Count; ++i) {
+      taps[i] = {(y.first + i / Count) * strides_[1] + (x.first + i % Count) * strides_[2],
+                 y.weights[i / Count] * x.weights[i % Count]};
+    }
+    blend(pixels, taps, shape_[3], out);
+    return true;
+  }
+
+  template <int Count>
+  void sample_anywhere(const T* pixels, int64_t place, T* out) const {
+    std::array<Tap<T>, Count * Count * Count * Count> taps;
+    static_assert(max_spatial_rank == 4);
+    taps[0] = {0, 1};
+    size_t count = 1;
+    for (int axis = 0; axis < places_.size(); ++axis) {
+      count = spread<Count>(taps.data(), count, axis + 1, places_[axis][place]);
+    }
+    blend(pixels, std::span(taps).first(count), shape_.back(), out);
   }
 
   /// Replaces the `count` taps with their products with the taps along one more axis.
   template <int Count>
   size_t spread(Tap<T>* taps, size_t count, int axis, T at) const {
-    constexpr T far_away = 0x1p40;
-    at = std::clamp(at, -far_away, far_away);
-    // NaN goes to the first pixel, and spoils its weight.
-    auto whole = static_cast<int64_t>(std::isnan(at) ? 0 : at);
-    whole -= static_cast<int64_t>(at < static_cast<T>(whole));
-    const std::array weights = weights_at<Count>(at - static_cast<T>(whole));
-
+    const auto [first, weights] = neighbours_of<Count>(at);
     const int64_t extent = shape_[axis];
     std::array<Tap<T>, Count> along{};
     size_t inside = 0;
-#pragma GCC unroll 4
     for (int i = 0; i < Count; ++i) {
-      int64_t position = whole + i - (Count - 1) / 2;
+      int64_t position = first + i;
       if (position < 0 || position >= extent) {
         if (sampling_.outside == Outside::zeros) continue;
         position = folded(position, extent, sampling_);

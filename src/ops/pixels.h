@@ -33,10 +33,11 @@ struct Tap {
 };
 
 /// The weighted sum of some pixels. It takes the channels `Width` at a time, in registers.
-template <class T, int Width = 32>
-void blend(const T* image, std::span<const Tap<T>> taps, int64_t channels, T* out) {
+template <class T, int Width = 32, class Taps>
+void blend(const T* image, const Taps& taps, int64_t channels, T* out) {
   for (; channels >= Width; channels -= Width, image += Width, out += Width) {
     std::array<T, Width> sums{};
+#pragma GCC unroll 4
     for (const auto [offset, weight] : taps) {
 #pragma GCC unroll 32
       for (int i = 0; i < Width; ++i) sums[i] += weight * image[offset + i];

@@ -38,7 +38,8 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const Sampling& sampling
     const Tensor at = widened(select(grid, -1, axes - 1 - axis));
     places.push_back(cast(in_pixels(at, x.extent(axis + 2), sampling), pixels.dtype()));
   }
-  return cast(to_channels_first(interpolate(pixels, places, sampling)), x.dtype());
+  const Tensor y = to_channels_first(interpolate(pixels, places, sampling));
+  return cast(is_float(x.dtype()) ? y : round(y), x.dtype());
 }
 
 Tensor affine_grid(const Tensor& theta, const Shape& extents, bool align_corners) {

@@ -119,10 +119,19 @@ class KeptBoxes {
 std::vector<int64_t> survivors(const float* corners, std::span<const float> scores,
                                const Suppression& options) {
   std::vector<Rank<float>> ranks;
-  for (int64_t i = 0; i < std::ssize(scores); ++i) {
-    if (!options.least_score || scores[i] > *options.least_score) {
-      ranks.push_back(rank_of(scores[i], i, true));
+  const bool takes_all = !options.least_score;
+  const float least = options.least_score.value_or(0);
+  constexpr int64_t stretch = 512;  // whose scores are tested without a branch
+  for (int64_t first = 0; first < std::ssize(scores); first += stretch) {
+    const int64_t end = std::min(first + stretch, std::ssize(scores));
+    std::array<int64_t, stretch> passed;
+    size_t count = 0;
+    for (int64_t i = first; i < end; ++i) {
+      passed[count] = i;
+      count += static_cast<size_t>(scores[i] > least) | static_cast<size_t>(takes_all);
     }
+    for (const int64_t i : std::span(passed).first(count))
+      ranks.push_back(rank_of(scores[i], i, true));
   }
   std::vector<Box> boxes;
   boxes.reserve(ranks.size());

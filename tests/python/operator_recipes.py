@@ -53,6 +53,11 @@ recipe(
     "Celu Elu Selu LeakyRelu ThresholdedRelu Swish HardSigmoid",
     lambda x, n, v: call(x(n, 9), alpha=1.5),
 )
+recipe(
+    """Abs Clip Exp Identity ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceSum Relu Shape Size
+    Squeeze Transpose Unique""",
+    lambda x, n, v: call(x()),
+)
 recipe("Gelu", lambda x, n, v: call(x(n, 9), approximate="tanh"))
 recipe("Shrink", lambda x, n, v: call(x(n, 9), lambd=1.5, bias=1.0))
 recipe("IsInf", lambda x, n, v: call(x(n, 9), detect_negative=0))
@@ -233,7 +238,10 @@ for mode in "nearest", "linear":
     recipe(
         "Resize",
         lambda x, n, v, m=mode: call(
-            x(n, 1, 2, 4), *([np.float32([])] if v >= 11 else []), SCALES, mode=m
+            x(n, 1, 2, 4),
+            *([None] if v >= 13 else [np.float32([])] if v >= 11 else []),
+            SCALES,
+            mode=m,
         ),
     )
     recipe(

@@ -43,7 +43,8 @@ class Detector(Scenario):
         example = torch.from_numpy(picture(*SIZES[0], seed=0))
         condition(network.backbone, (network.transform([example])[0].tensors,))
 
-        # As after training: most places are background, and a few stand far out.
+        # Seeded weights score all places alike. This goes into the graph, and makes the scores like
+        # trained ones: most places are background, and a few stand far out.
         def spread_out(_layer: Any, _inputs: Any, logits: Any) -> Any:
             spread = (logits - logits.mean(-2, keepdim=True)) / logits.std(-2).mean()
             return 1.5 * spread + 9 * (torch.arange(logits.shape[-1]) == 0)

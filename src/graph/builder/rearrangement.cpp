@@ -93,6 +93,7 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, Me
   require(updates.dtype() == x.dtype() && updates.shape() == expected,
           "scattering into {} at {} indices takes {} {}, not {} {}", x.shape(), indices.shape(),
           x.dtype(), expected, updates.dtype(), updates.shape());
+  if (indices.size() == 0) return x;
   const Shape list{indices.size()};
   return make_node(
       kind::Scatter{merge},

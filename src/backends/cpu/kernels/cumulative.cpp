@@ -10,7 +10,7 @@ void lower_cumulative(PlanBuilder& builder, const Group& group) {
   const View& source = builder.view(input_of(x));
   const Axes order = source.layout.order();
   const Lines lines = *lines_in(order, x.shape(), {axis});
-  const StripLoop strips(lines, 256, builder.threads(), 1);
+  const StripLoop strips(lines, most_accumulated_columns, builder.threads(), 1);
   Step step(builder);
   const Place input = step.read(builder.dense(source, order));
   const Place output = step.write(builder.result(x, order));

@@ -19,14 +19,20 @@ template <Merge How, class T>
   return reference::arithmetic::merged(How, present, update);
 }
 
-template <Merge How, class Total, class T>
-void merge_row(Total* __restrict totals, const T* __restrict row, int64_t count) {
+template <class T, class Body>
+[[gnu::always_inline]] inline void for_each_index(int64_t count, const Body& body) {
   int64_t i = 0;
   for (; i + block<T> <= count; i += block<T>) {
-    for (int64_t j = 0; j < block<T>; ++j)
-      totals[i + j] = merged<How, Total>(totals[i + j], row[i + j]);
+#pragma GCC ivdep
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < block<T>; ++j) body(i + j);
   }
-  for (; i < count; ++i) totals[i] = merged<How, Total>(totals[i], row[i]);
+  for (; i < count; ++i) body(i);
+}
+
+template <Merge How, class T>
+void merge_row(T* __restrict totals, const T* __restrict row, int64_t count) {
+  for_each_index<T>(count, [&](int64_t i) { totals[i] = merged<How>(totals[i], row[i]); });
 }
 
 template <Merge How, class T>
@@ -62,32 +68,36 @@ void reduce(const MergedRows& task, double divisor) {
   }
 }
 
-// Floats run in double precision, or the error would grow with the length.
-template <Merge How, class T>
-void accumulate(const MergedRows& task) {
-  using Total = std::conditional_t<std::floating_point<T>, double, T>;
+template <Merge How, class Total, class T>
+void accumulate_row(Total* __restrict totals, const T* __restrict row, T* __restrict results,
+                    int64_t count) {
+  for_each_index<T>(
+      count, [&](int64_t i) { results[i] = totals[i] = merged<How, Total>(totals[i], row[i]); });
+}
+
+template <Merge How, class T, class Total>
+void accumulate_in(const MergedRows& task) {
   const auto [untyped, rows, stride, columns, output] = task;
   const auto* input = static_cast<const T*>(untyped);
   auto* results = static_cast<T*>(output);
+  std::copy_n(input, columns, results);
   if (stride == 1) {
-    Total total = results[0] = input[0];
+    Total total = input[0];
     for (int64_t i = 1; i < rows; ++i) results[i] = total = merged<How, Total>(total, input[i]);
     return;
   }
-  std::array<Total, 1024> totals;
-  for (int64_t first = 0; first < columns; first += totals.size()) {
-    const int64_t count = std::min<int64_t>(totals.size(), columns - first);
-    std::copy_n(input + first, count, totals.begin());
-    for (int64_t r = 0; r < rows; ++r) {
-      if (r > 0) merge_row<How>(totals.data(), input + r * stride + first, count);
-      T* result = results + r * stride + first;
-      int64_t i = 0;
-      for (; i + block<T> <= count; i += block<T>) {
-        for (int64_t j = 0; j < block<T>; ++j) result[i + j] = totals[i + j];
-      }
-      for (; i < count; ++i) result[i] = totals[i];
-    }
+  std::array<Total, most_accumulated_columns> totals;
+  std::copy_n(input, columns, totals.begin());
+  for (int64_t r = 1; r < rows; ++r) {
+    accumulate_row<How>(totals.data(), input + r * stride, results + r * stride, columns);
   }
+}
+
+// A float loses accuracy as it takes in more terms, so a long run is in double precision.
+template <Merge How, class T>
+void accumulate(const MergedRows& task) {
+  using Wide = std::conditional_t<std::floating_point<T>, double, T>;
+  task.rows > 256 ? accumulate_in<How, T, Wide>(task) : accumulate_in<How, T, T>(task);
 }
 
 template <Merge How, class T>

@@ -8,6 +8,8 @@
 
 namespace tercel::cpu {
 
+inline constexpr int64_t most_accumulated_columns = 512;
+
 /// At least one row, of `columns` elements.
 struct MergedRows {
   const void* input;
@@ -31,7 +33,8 @@ struct ScatteredRows {
 struct MergeLoops {
   /// Gives one row. Floats are then divided.
   void (*reduce)(const MergedRows& rows, double divisor);
-  /// Gives the result so far after each row, laid out as the input is.
+  /// Gives the result so far after each row, laid out as the input is. It takes up to
+  /// `most_accumulated_columns`.
   void (*accumulate)(const MergedRows& rows);
   /// Throws on an index that is out of range.
   void (*scatter)(const ScatteredRows& rows);

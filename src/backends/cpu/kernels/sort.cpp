@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/lines.h"
+#include "backends/cpu/kernels/merges.h"
 #include "core/elements.h"
 #include "core/ranking.h"
 
@@ -13,6 +14,7 @@ struct Selection {
   int64_t count;
   bool descending;
   const Routines* routines;
+  const MergeLoops* loops;  ///< That give the first element.
 
   /// How many ranks are held at once: the best so far, and as many again that may beat them.
   int64_t capacity() const { return std::min(length, 2 * count + 8); }
@@ -21,6 +23,11 @@ struct Selection {
   int64_t first_in(const T* line) const {
     if constexpr (std::same_as<T, float>) {
       if (descending) return routines->find_largest(line, length);
+    }
+    if constexpr (std::integral<T>) {
+      T extreme;
+      loops->reduce({line, length, 1, 1, &extreme}, 1);
+      return std::find(line, line + length, extreme) - line;
     }
     const SortKey<T> flip = descending ? ~SortKey<T>{0} : 0;
     SortKey<T> least = ~SortKey<T>{0};
@@ -70,7 +77,9 @@ struct Selection {
 void emit_selection(PlanBuilder& builder, const Tensor& x, const Axes& order) {
   const auto [axis, descending] = *as<kind::ArgSort>(x);
   const Tensor& source = input_of(x);
-  const Selection selection{source.extent(axis), x.extent(axis), descending, &builder.routines()};
+  const Selection selection{
+      source.extent(axis), x.extent(axis), descending, &builder.routines(),
+      merge_loops(source.dtype(), descending ? Merge::maximum : Merge::minimum)};
   const auto select = visit_dtype(source.dtype(), []<class T>() {
     // `argsort` has widened the narrow floats.
     return &Selection::select<std::conditional_t<NarrowFloat<T>, float, T>>;
@@ -116,13 +125,20 @@ void lower_argsort(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   const Tensor& source = input_of(x);
   const auto [axis, descending] = *as<kind::ArgSort>(x);
-  const Axes order = builder.view(source).layout.order();
-  const Lines lines = *lines_in(order, source.shape(), {axis});
+  Axes order = builder.view(source).layout.order();
+  const int64_t length = source.extent(axis);
   constexpr int64_t exact_in_floats = 1 << 24;
-  if (lines.length > most_ranked) {
+  const bool seeks_largest = x.extent(axis) == 1 && descending && source.dtype() == DType::f32 &&
+                             length <= exact_in_floats;
+  // Lines that would fill little of a vector are worth laying side by side.
+  if (seeks_largest && length <= 8 && lines_in(order, source.shape(), {axis})->inner < 4) {
+    order = with_innermost(order, {axis});
+    std::rotate(order.begin(), order.end() - 1, order.end());
+  }
+  const Lines lines = *lines_in(order, source.shape(), {axis});
+  if (length > most_ranked) {
     lower_on_reference(builder, group);
-  } else if (x.extent(axis) == 1 && descending && source.dtype() == DType::f32 && lines.inner > 1 &&
-             lines.length <= exact_in_floats) {
+  } else if (seeks_largest && lines.inner >= 4) {
     emit_largest_across(builder, x, order, lines);
   } else {
     emit_selection(builder, x, with_innermost(order, {axis}));

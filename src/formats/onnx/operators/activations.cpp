@@ -85,8 +85,10 @@ std::optional<double> fixed_bound(const Call& call, std::string_view name, int i
 
 Tensor clamp(const Call& call) {
   Tensor x = call.input(0);
-  const auto low = fixed_bound(call, "min", 1, -greatest(x.dtype()));
-  const auto high = fixed_bound(call, "max", 2, greatest(x.dtype()));
+  // While the bounds were attributes, they were float32, and so were their defaults.
+  const double limit = greatest(call.version() < 11 ? DType::f32 : x.dtype());
+  const auto low = fixed_bound(call, "min", 1, -limit);
+  const auto high = fixed_bound(call, "max", 2, limit);
   if (low && high) return clip(x, *low, *high);
   x = maximum(x, low ? scalar(x.dtype(), *low) : reshape(call.input(1), {}));
   return minimum(x, high ? scalar(x.dtype(), *high) : reshape(call.input(2), {}));

@@ -91,6 +91,12 @@ Tensor cast_to(const Call& call) { return converted(call, call.input(0), target_
 Tensor cast_like(const Call& call) { return converted(call, call.input(0), call.input(1).dtype()); }
 Tensor cast_bits(const Call& call) { return bitcast(call.input(0), target_type(call)); }
 
+/// Opset 9 has it on integers too.
+Tensor error_function(const Call& call) {
+  const Tensor& x = call.input(0);
+  return is_integer(x.dtype()) ? cast(erf(ops::widened(x)), x.dtype()) : erf(x);
+}
+
 }  // namespace
 
 Family arithmetic_operators() {
@@ -105,7 +111,7 @@ Family arithmetic_operators() {
       {"Ceil", unary<ceil>},
       {"Cos", unary<cos>},
       {"Cosh", unary<cosh>},
-      {"Erf", unary<erf>},
+      {"Erf", error_function},
       {"Exp", unary<exp>},
       {"Floor", unary<floor>},
       {"Log", unary<log>},
