@@ -67,6 +67,44 @@ Tensor interleaved(const Phase& whole, const Window& window, int64_t groups) {
   return slice(merge_axes(stack(parts, axis + 1), axis, axis + 2), axis, 0, extent);
 }
 
+/// Whether every phase has as many taps, which then lie on the same inputs.
+bool has_even_phases(const WindowAxis& axis, int64_t extent, int64_t wanted) {
+  const int64_t made = (extent - 1) * axis.stride + axis.size;
+  return axis.dilation == 1 && axis.size % axis.stride == 0 && axis.pad_before + wanted <= made;
+}
+
+/// One convolution, with a set of channels for each phase. Where channels lie innermost, its result
+/// is interleaved along the last axis already.
+Tensor all_phases_at_once(const Tensor& x, Tensor filters, const Window& window,
+                          const Shape& shape) {
+  const int count = window.size();
+  Window taps;
+  Shape phased{x.extent(0)};  // [batch, phases..., channels, positions...]
+  Axes filter_order;
+  Axes order{0, count + 1};
+  for (int i = count - 1; i >= 0; --i) {
+    const int64_t size = window[i].size / window[i].stride;
+    filters = flip(split_axis(filters, i + 2, size), i + 2);
+    taps.insert(0, {.size = size, .pad_before = size - 1, .pad_after = size - 1});
+  }
+  for (int i = 0; i < count; ++i) filter_order.push_back(2 * i + 3);
+  filter_order.push_back(0);
+  filter_order.push_back(1);
+  for (int i = 0; i < count; ++i) {
+    filter_order.push_back(2 * i + 2);
+    phased.push_back(window[i].stride);
+    order.push_back(count + 2 + i);
+    order.push_back(1 + i);
+  }
+  Tensor y = conv(x, merge_axes(permute_dims(filters, filter_order), 0, count + 1), taps);
+  phased.push_back(shape[1]);
+  for (int i = 0; i < count; ++i) phased.push_back(y.extent(i + 2));
+  y = permute_dims(reshape(y, phased), order);
+  for (int i = 0; i < count; ++i) y = merge_axes(y, i + 2, i + 4);
+  for (int i = 0; i < count; ++i) y = slice(y, i + 2, window[i].pad_before, shape[i + 2]);
+  return y;
+}
+
 }  // namespace
 
 Tensor conv_transpose(const Tensor& x, const Tensor& weights, const Window& window,
@@ -89,7 +127,11 @@ Tensor conv_transpose(const Tensor& x, const Tensor& weights, const Window& wind
     fail(ErrorCode::unsupported, "the strides {} of a transposed convolution multiply to over {}",
          phases, most_phases);
   }
-  return interleaved({x, filters, {}, shape}, window, groups);
+  bool is_even = groups == 1;
+  for (int i = 0; i < window.size(); ++i)
+    is_even = is_even && has_even_phases(window[i], x.extent(i + 2), extents[i]);
+  return is_even ? all_phases_at_once(x, filters, window, shape)
+                 : interleaved({x, filters, {}, shape}, window, groups);
 }
 
 }  // namespace tercel::ops

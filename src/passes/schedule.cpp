@@ -136,8 +136,13 @@ class Scheduler {
     absorb_residual(id, is_quantized);
     if (const Tensor next = successor(groups_[id].result()); next && is_activation(next)) {
       join(id, epilogue.activation = next);
-      if (!is(next, UnaryFunction::clip)) return;
-      if (!epilogue.residual) epilogue.residual_last = absorb_residual(id, is_quantized);
+      const bool clips = is(next, UnaryFunction::clip);
+      if (clips && !epilogue.residual) epilogue.residual_last = absorb_residual(id, is_quantized);
+      if (!is_quantized && !epilogue.residual_last) {
+        epilogue.last_scale = absorb_number(id, BinaryFunction::multiply);
+        epilogue.last_bias = absorb_number(id, BinaryFunction::add);
+      }
+      if (!clips) return;
     }
     if (const Tensor next = successor(groups_[id].result());
         is_quantized && is_plain<kind::Quantize>(next)) {
@@ -155,6 +160,12 @@ class Scheduler {
     if (!accepts(operand)) return {};
     join(id, next);
     return operand;
+  }
+
+  std::optional<double> absorb_number(int id, BinaryFunction function) {
+    const Tensor number =
+        absorb(id, function, [](const Tensor& x) { return scalar_value(x).has_value(); });
+    return number ? scalar_value(number) : std::nullopt;
   }
 
   void absorb_rounding(int id) {

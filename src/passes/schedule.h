@@ -2,6 +2,7 @@
 
 // Fusion: which nodes of a graph run together, as one kernel, and in what order.
 
+#include <optional>
 #include <vector>
 
 #include "graph/graph.h"
@@ -21,6 +22,9 @@ struct Epilogue {
   Tensor residual_coding;
   /// The residual comes after the activation, which is then a clip.
   bool residual_last = false;
+  /// Numbers that follow the activation, of a float layer with nothing else after it.
+  std::optional<double> last_scale;
+  std::optional<double> last_bias;
 };
 
 /// Nodes that run as one: a view, a chain of elementwise nodes, nested concatenations, or any other

@@ -73,6 +73,8 @@ Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Sh
           leaky_relu(layer() * s.weight(features) + s.weight(features), 0.1),
           hard_swish((layer() - s.weight(features)) / 3),
           tanh(layer() * 0.25),
+          hard_swish(layer()) * 1.5 + 0.25,
+          relu(layer() + residual()) * -2,
           atan(layer())};
 }
 

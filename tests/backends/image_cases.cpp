@@ -83,6 +83,23 @@ std::vector<Case> image_cases() {
                    convolved(s, s.poisoned(size), 33, {{3, 1, 1, 0, 3}, {3, 1, 1, 2, 0}})};
          }});
   }
+  for (const int64_t taps : {2, 3, 4, 5, 6, 7, 11}) {
+    cases.push_back(
+        {fmt::format("winograd_line_{}", taps), "winograd lines", [=](Source& s) -> Tensors {
+           return {
+               convolved(s, s.image({2, 130, 101}), 139, {{taps, 1, 1, taps / 2, taps / 2}}),
+               convolved(s, s.poisoned({1, 70, 200}), 75, {{taps, 1, 3, 0, 40}}),
+               convolved(s, s.poisoned({1, 70, 30, 5}), 75, {{taps, 1, 1, 1, 2}, {1, 2, 1, 0, 0}}),
+               convolved(s, s.image({1, 70, 7, 31}), 75, {{2, 2, 3, 4, 1}, {taps, 1, 2, 3, 9}})};
+         }});
+  }
+  cases.push_back({"winograd_line_epilogues", "winograd lines", [](Source& s) {
+                     const auto layer = [&] {
+                       return conv(s.image({2, 64, 83}), s.weight({67, 64, 5}) * 0.1,
+                                   {{5, 1, 1, 2, 2}});
+                     };
+                     return with_epilogues(s, layer, {67, 1});
+                   }});
   cases.push_back({"winograd_epilogues", "winograd", [](Source& s) {
                      const auto layer = [&] {
                        return conv(s.image({2, 32, 11, 12}), s.weight({35, 32, 3, 3}) * 0.1,

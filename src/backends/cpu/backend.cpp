@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/winograd_form.h"
 #include "backends/cpu/lower.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
@@ -33,7 +33,7 @@ class CpuBackend final : public Backend {
     // Without an instruction for it, a product of bytes is at most half as fast again as one of
     // floats.
     rewrites_.is_faster_on_floats = [routines = target_.routines](const Tensor& layer) {
-      return !routines->has_byte_dot && cpu::prefers_winograd(layer, *routines, 1.5);
+      return !routines->has_byte_dot && cpu::winograd_form(layer, *routines, 1.5).has_value();
     };
   }
 

@@ -16,7 +16,7 @@ namespace tercel::onnx {
 namespace {
 
 // A few functions that each call the next twice would otherwise fill any memory.
-constexpr int64_t most_parts_repeated = 2'000'000;
+constexpr int64_t most_parts_repeated = 500'000;
 constexpr int64_t most_bytes_repeated = int64_t{256} << 20;
 
 struct Scope;

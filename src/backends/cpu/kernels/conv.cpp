@@ -169,10 +169,7 @@ void lower_direct(PlanBuilder& builder, const Group& group) {
 void lower_conv(PlanBuilder& builder, const Group& group) {
   if (is_depthwise(group.anchor())) {
     lower_depthwise(builder, group, nullptr);
-  } else if (prefers_winograd(group.anchor(), builder.routines(),
-                              builder.multiplies_bf16() ? 2 : 1)) {
-    lower_winograd(builder, group);
-  } else {
+  } else if (!lower_winograd(builder, group)) {
     lower_direct(builder, group);
   }
 }

@@ -22,10 +22,12 @@ PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& gr
   }
   if (epilogue.activation) {
     const kind::Unary& unary = *as<kind::Unary>(epilogue.activation);
-    settings_.clips = unary.function == UnaryFunction::clip;
-    settings_.alpha = static_cast<float>(unary.alpha);
-    settings_.beta = static_cast<float>(unary.beta);
-    settings_.activation = builder.routines().activation(unary.function);
+    settings_.unary = {static_cast<float>(unary.alpha), static_cast<float>(unary.beta),
+                       static_cast<float>(epilogue.last_scale.value_or(1)),
+                       static_cast<float>(epilogue.last_bias.value_or(-0.0))};
+    settings_.clips =
+        unary.function == UnaryFunction::clip && !epilogue.last_scale && !epilogue.last_bias;
+    if (!settings_.clips) settings_.activation = builder.routines().activation(unary.function);
   }
 }
 

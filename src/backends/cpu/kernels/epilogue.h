@@ -31,7 +31,7 @@ class PlacedEpilogue {
 
 /// Applies the part of `finish` that the routines leave to their callers.
 inline void activate(const Finish& finish, const RowSet& rows) {
-  if (finish.activation != nullptr) finish.activation(rows, finish.alpha);
+  if (finish.activation != nullptr) finish.activation(rows, finish.unary);
 }
 
 }  // namespace tercel::cpu

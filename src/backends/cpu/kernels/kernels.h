@@ -36,8 +36,7 @@ bool is_depthwise(const Tensor& conv);
 bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second);
 void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder);
 
-/// `direct_speedup` is how many times as fast as on floats the direct form could run.
-bool prefers_winograd(const Tensor& conv, const Routines& routines, double direct_speedup);
-void lower_winograd(PlanBuilder& builder, const Group& group);
+/// False, with nothing done, if the direct form is quicker.
+bool lower_winograd(PlanBuilder& builder, const Group& group);
 
 }  // namespace tercel::cpu

@@ -134,7 +134,7 @@ class Recurrent {
     const Range units = units_of(panels);
     for (const int64_t gate : {0, 1}) {
       routines_->activation(UnaryFunction::sigmoid)(
-          {now.gates + gate * width_ + units.first, gate_rows_.data(), batch_, units.size()}, 0);
+          {now.gates + gate * width_ + units.first, gate_rows_.data(), batch_, units.size()}, {});
     }
     for (int64_t row = 0; reset_first_ && row < batch_; ++row) {
       const float* reset = now.gates + gate_rows_[row] + width_;

@@ -171,7 +171,8 @@ HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t coun
       }
     };
     if (!floats.residual_last) add_residual();
-    if (floats.clips) each([&](Vector& v, int64_t) { v = clip(v, floats.alpha, floats.beta); });
+    if (floats.clips)
+      each([&](Vector& v, int64_t) { v = clip(v, floats.unary.alpha, floats.unary.beta); });
     if (floats.residual_last) add_residual();
 
     const auto store_bytes = [&](auto* results) {
@@ -203,7 +204,7 @@ HWY_FLATTEN void finish_words(const WordFinish& shared) {
   for (int64_t row = 0; row < finish.rows; row += group) {
     finish.floats.activation({static_cast<float*>(finish.results) + row * finish.result_stride,
                               offsets, std::min<int64_t>(group, finish.rows - row), finish.columns},
-                             finish.floats.alpha);
+                             finish.floats.unary);
   }
 }
 

@@ -14,8 +14,13 @@ namespace {
 
 /// A unary function's parameters.
 struct Settings {
+  explicit Settings(const UnarySettings& s)
+      : alpha(splat(s.alpha)), beta(splat(s.beta)), scale(splat(s.scale)), bias(splat(s.bias)) {}
+
   Vector alpha;
   Vector beta;
+  Vector scale;
+  Vector bias;
 };
 
 // Highway's logarithm, sine and cosine hold only on a range. A vector that leaves it goes to libm.
@@ -57,6 +62,11 @@ HWY_INLINE Vector apply(Vector x, const Settings& settings) {
   if constexpr (F == cos) return within(x, -1e4, 1e4, [&] { return hn::Cos(tag, x); }, cosf);
 }
 
+template <UnaryFunction F>
+HWY_INLINE Vector apply_all(Vector x, const Settings& settings) {
+  return hn::MulAdd(apply<F>(x, settings), settings.scale, settings.bias);
+}
+
 // These functions are long chains of dependent steps, too long for the processor to overlap by
 // itself. The compiler weaves this many together.
 constexpr int weave = 4;
@@ -66,31 +76,32 @@ template <UnaryFunction F, class From, class To>
 HWY_INLINE void map_woven(const From& from, const To& to, int64_t count, const Settings& settings) {
   Vector values[weave];
   TERCEL_UNROLL for (int i = 0; i < weave; ++i) values[i] = load(from(i), count);
-  TERCEL_UNROLL for (Vector& value : values) value = apply<F>(value, settings);
+  TERCEL_UNROLL for (Vector& value : values) value = apply_all<F>(value, settings);
   TERCEL_UNROLL for (int i = 0; i < weave; ++i) store(values[i], to(i), count);
 }
 
 template <UnaryFunction F>
-HWY_NOINLINE void map_row(const float* in, float* out, int64_t length, float alpha, float beta) {
-  const Settings settings{splat(alpha), splat(beta)};
+HWY_NOINLINE void map_row(const float* in, float* out, int64_t length, const UnarySettings& unary) {
+  const Settings settings(unary);
   for (; length >= weave * lanes;
        length -= weave * lanes, in += weave * lanes, out += weave * lanes) {
     map_woven<F>([&](int i) { return in + i * lanes; }, [&](int i) { return out + i * lanes; },
                  lanes, settings);
   }
   for (int64_t i = 0; i < length; i += lanes) {
-    store(apply<F>(load(in + i, length - i), settings), out + i, length - i);
+    store(apply_all<F>(load(in + i, length - i), settings), out + i, length - i);
   }
 }
 
 template <UnaryFunction F>
 void unary_loop(const ElementRun& run) {
   map_row<F>(static_cast<const float*>(run.operands[0]), static_cast<float*>(run.result), run.count,
-             static_cast<float>(run.alpha), static_cast<float>(run.beta));
+             {static_cast<float>(run.alpha), static_cast<float>(run.beta)});
 }
 
 template <UnaryFunction F>
-HWY_FLATTEN void activate(const RowSet& set, float alpha) {
+HWY_FLATTEN void activate(const RowSet& set, const UnarySettings& unary) {
+  const Settings settings(unary);
   const auto [base, offsets, rows, columns] = set;
   const int64_t woven_rows =
       columns % lanes == 0 && columns < weave * lanes && rows >= weave ? rows : 0;
@@ -99,14 +110,14 @@ HWY_FLATTEN void activate(const RowSet& set, float alpha) {
       const auto at = [&](int i) {
         return set.base + set.offsets[std::min(r + i, woven_rows - 1)] + column;
       };
-      map_woven<F>(at, at, lanes, {splat(alpha), splat(0)});
+      map_woven<F>(at, at, lanes, settings);
     }
   }
   for (int64_t r = woven_rows; r < rows;) {
     const int64_t first = offsets[r];
     int64_t length = 0;
     for (; r < rows && offsets[r] == first + length; ++r) length += columns;
-    map_row<F>(base + first, base + first, length, alpha, 0);
+    map_row<F>(base + first, base + first, length, unary);
   }
 }
 
@@ -162,7 +173,8 @@ ElementLoop element_loop(const Tensor& x) {
 
 Activation activation(UnaryFunction function) {
   using enum UnaryFunction;
-  return activation_among<tanh, sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu>(function);
+  return activation_among<tanh, sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu, clip>(
+      function);
 }
 
 HWY_FLATTEN void lstm_cell(const float* gates, int64_t gate_stride, float* cell, float* hidden,

@@ -52,8 +52,8 @@ HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Finish& finish, 
   }
   if (finish.residual != nullptr && !finish.residual_last) each(add_residual);
   if (finish.clips) {
-    const Vector low = splat(finish.alpha);
-    const Vector high = splat(finish.beta);
+    const Vector low = splat(finish.unary.alpha);
+    const Vector high = splat(finish.unary.beta);
     each([&](Vector& sum, int, int) { sum = clip(sum, low, high); });
   }
   if (finish.residual_last) each(add_residual);

@@ -23,7 +23,7 @@ Routines filled(Routines routines, int64_t target) {
   for (const auto provide :
        {provide_products, provide_word_products, provide_block_products, provide_conversions,
         provide_copies, provide_elementwise, provide_random, provide_rows, provide_searches,
-        provide_windows, provide_winograd}) {
+        provide_windows, provide_winograd, provide_winograd_lines}) {
     provide(target, routines);
   }
   return routines;

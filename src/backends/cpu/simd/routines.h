@@ -30,6 +30,12 @@ inline constexpr int depthwise_tile = 8;
 inline constexpr int winograd_inputs = 6;
 inline constexpr int winograd_outputs = 4;
 
+/// Along one axis, F(n, taps) takes 8 inputs to n = 9 - taps outputs. It rounds about as much as
+/// the square form does.
+inline constexpr int winograd_line_inputs = 8;
+inline constexpr int least_line_taps = 2;
+inline constexpr int most_line_taps = 6;
+
 /// Rows that start at any offsets from a base.
 struct RowSet {
   float* base;
@@ -38,7 +44,15 @@ struct RowSet {
   int64_t columns;
 };
 
-using Activation = void (*)(const RowSet& rows, float alpha);
+/// The parameters of a unary function, and what is done to its result.
+struct UnarySettings {
+  float alpha = 0;
+  float beta = 0;
+  float scale = 1;
+  float bias = -0.0F;  // which changes no number, nor the sign of a zero
+};
+
+using Activation = void (*)(const RowSet& rows, const UnarySettings& settings);
 
 /// An `Epilogue`, with its operands found. Null pointers stand for parts that are absent.
 struct Finish {
@@ -47,8 +61,7 @@ struct Finish {
   const float* residual = nullptr;  ///< Laid out as the results are.
   bool residual_last = false;
   bool clips = false;
-  float alpha = 0;  ///< The lower bound of the clip, or the parameter of `activation`.
-  float beta = 0;
+  UnarySettings unary;  ///< Of the clip, or of `activation`.
   /// Too long to apply in registers, so the caller does, while the results are in cache.
   Activation activation = nullptr;
 
@@ -197,6 +210,31 @@ struct TileSite {
   int64_t channels;
 };
 
+/// The 8 pixels that a tile along one axis reads. Those before `first` and from `last` on are zero.
+struct LineSite {
+  const float* pixels;  ///< Number `first`.
+  int64_t stride;
+  int64_t first;
+  int64_t last;
+  int64_t channels;
+};
+
+/// `count` weights of each tap. Taps from `used` on are zero.
+struct LineWeights {
+  const float* taps;
+  int64_t tap_stride;
+  int64_t used;
+  int64_t count;
+};
+
+/// The transforms of a tile along one axis, for one number of taps. As for a square one.
+struct LineTransforms {
+  void (*input)(const LineSite& site, float* planes, int64_t plane_stride);
+  void (*weights)(const LineWeights& weights, float* planes, int64_t plane_stride);
+  bool (*output)(const float* planes, int64_t plane_stride, const RowSet& pixels,
+                 const Finish& finish);
+};
+
 /// `rows` rows of `columns`, reduced to one.
 struct ColumnReduction {
   const float* input;
@@ -311,9 +349,9 @@ struct Routines {
   /// Returns whether all the results were finite.
   bool (*winograd_output)(const float* planes, int64_t plane_stride, const TileSite<float>& site,
                           const Finish& finish);
-  /// The same tile by plain convolution with one panel of weights.
-  void (*direct_tile)(const TileSite<const float>& input, const float* weights,
-                      const TileSite<float>& output, const Finish& finish);
+
+  // winograd_lines.cpp
+  LineTransforms (*line_transforms)(int64_t taps);
 };
 
 /// Those of the compiled instruction sets that this processor has, best first.
@@ -331,5 +369,6 @@ void provide_rows(int64_t target, Routines& routines);
 void provide_searches(int64_t target, Routines& routines);
 void provide_windows(int64_t target, Routines& routines);
 void provide_winograd(int64_t target, Routines& routines);
+void provide_winograd_lines(int64_t target, Routines& routines);
 
 }  // namespace tercel::cpu

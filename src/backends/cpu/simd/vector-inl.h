@@ -53,6 +53,14 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(tag, from); }
 HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, tag, to); }
 HWY_INLINE float sum_of(Vector v) { return hn::GetLane(hn::SumOfLanes(tag, v)); }
 
+HWY_INLINE Vector times_plus(float factor, Vector x, Vector y) {
+  return hn::MulAdd(splat(factor), x, y);
+}
+
+HWY_INLINE Vector minus_times(Vector y, float factor, Vector x) {
+  return hn::NegMulAdd(splat(factor), x, y);
+}
+
 /// sum += a * b, in the register that holds the sum. Of x86's three forms of the instruction, GCC
 /// likes those that overwrite a factor, and shuffles a full tile's sums around until they spill.
 HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {

@@ -22,14 +22,6 @@ constexpr float over_b = static_cast<float>(1 / (2 * 2.25 * (2.25 - 4.0 / 9)));
 using Six = std::array<Vector, winograd_inputs>;
 using Four = std::array<Vector, winograd_outputs>;
 
-HWY_INLINE Vector times_plus(float factor, Vector x, Vector y) {
-  return hn::MulAdd(splat(factor), x, y);
-}
-
-HWY_INLINE Vector minus_times(Vector y, float factor, Vector x) {
-  return hn::NegMulAdd(splat(factor), x, y);
-}
-
 HWY_INLINE Six transform_input(const Six& d) {
   const Vector even_a = minus_times(d[4], b * b, d[2]);
   const Vector odd_a = minus_times(d[3], b * b, d[1]);
@@ -163,34 +155,10 @@ HWY_FLATTEN bool winograd_output(const float* planes, int64_t plane_stride,
   return hn::AllTrue(tag, hn::IsFinite(check));
 }
 
-void direct_tile(const TileSite<const float>& input, const float* weights,
-                 const TileSite<float>& output, const Finish& finish) {
-  const int64_t width = (output.channels + lanes - 1) / lanes * lanes;
-  for (int64_t channel = 0; channel < output.channels; channel += lanes) {
-    for (int y = 0; y < winograd_outputs && output.y + y < output.image.height; ++y) {
-      Four row{splat(0), splat(0), splat(0), splat(0)};
-      for (int i = 0; i < 9 * winograd_outputs; ++i) {
-        const int x = i % winograd_outputs;
-        const int tap = i / winograd_outputs;
-        const int64_t from_y = input.y + y + tap / 3;
-        const int64_t from_x = input.x + x + tap % 3;
-        const bool inside = input.image.contains(from_y, from_x);
-        for (int64_t c = 0; c < input.channels; ++c) {
-          const float value = inside ? input.image.at(from_y, from_x)[c] : 0;
-          row[x] = times_plus(value, load(weights + (tap * input.channels + c) * width + channel),
-                              row[x]);
-        }
-      }
-      store_row(row, output, y, channel, finish.from(channel, channel));
-    }
-  }
-}
-
 void provide_winograd(Routines& routines) {
   routines.winograd_input = winograd_input;
   routines.winograd_weights = winograd_weights;
   routines.winograd_output = winograd_output;
-  routines.direct_tile = direct_tile;
 }
 
 }  // namespace
