@@ -18,6 +18,8 @@ pytest = PYTHONPATH=$(abspath $(BUILD))/python PATH="$(abspath $(BUILD))/bin:$$P
 python = PYTHONPATH=$(abspath $(BUILD))/python .venv/bin/python
 
 wanted_packages = $(shell grep -v '^\#' requirements/debian.txt)
+# RapidOCR's OpenCV links to these.
+wanted_packages += $(if $(filter %interop,$(MAKECMDGOALS)),libgl1 libglib2.0-0)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 

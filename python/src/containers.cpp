@@ -1,7 +1,5 @@
 #include "containers.h"
 
-#include <algorithm>
-
 namespace tercel::python {
 namespace {
 
@@ -50,13 +48,14 @@ Map as_maps(const nb::tuple& dicts, const ValueInfo& declared, std::string_view 
   const std::string map_in = fmt::format("a map in {}", what);
   const nb::list keys = dicts.empty() ? nb::list() : as_dict(dicts[0], map_in).keys();
   nb::list values;
-  for (const nb::handle given : dicts) {
+  for (size_t rows = 0; const nb::handle given : dicts) {
     const nb::dict dict = as_dict(given, map_in);
-    const auto has = [&](nb::handle key) { return dict.contains(key); };
-    if (dict.size() != keys.size() || !std::all_of(keys.begin(), keys.end(), has)) {
+    for (const nb::handle key : keys) {
+      if (dict.contains(key)) values.append(dict[key]);
+    }
+    if (dict.size() != keys.size() || values.size() != ++rows * keys.size()) {
       refuse("the maps in {} must all have the same keys", what);
     }
-    for (const nb::handle key : keys) values.append(dict[key]);
   }
   return {array_of(keys, declared.key_dtype, fmt::format("a key in {}", what)),
           array_of(values, declared.dtype, fmt::format("a value in {}", what))

@@ -16,7 +16,7 @@ NamedArrays parts_of(const NamedValues& values) {
     const auto add = [&, &name = name](const auto& part, const Array& array) {
       parts.emplace_back(fmt::format("{}/{}", name, part), array);
       require(!names.contains(parts.back().first),
-              "cannot save \"{}\" in parts, since another output is named \"{}\"", name,
+              R"(cannot save "{}" in parts, since another output is named "{}")", name,
               parts.back().first);
     };
     if (const auto* array = std::get_if<Array>(&value)) {
@@ -53,7 +53,7 @@ Value assemble(const ValueInfo& input, const NamedArrays& parts, const std::stri
   require(named.size() == 2 && named.contains("keys") && named.contains("values"),
           R"(input "{}" is a map, so {} must be a .npz file with the arrays "keys" and "values")",
           input.name, path);
-  const Map map{named.at("keys"), named.at("values")};
+  Map map{named.at("keys"), named.at("values")};
   const int rank = input.kind == ValueKind::map ? 1 : 2;
   require(map.keys.rank() == 1 && map.values.rank() == rank &&
               map.values.shape().back() == map.keys.size(),

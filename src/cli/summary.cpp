@@ -59,6 +59,7 @@ std::string statistics_text(const Array& array) {
 /// The texts of the first few of `count` things.
 std::vector<std::string> first_few(int64_t count, const std::function<std::string(int64_t)>& text) {
   std::vector<std::string> texts;
+  texts.reserve(shown_elements + 1);
   for (int64_t i = 0; i < std::min(count, shown_elements); ++i) texts.push_back(text(i));
   if (count > shown_elements) texts.emplace_back("...");
   return texts;

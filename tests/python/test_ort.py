@@ -43,6 +43,7 @@ def test_a_run_gives_the_outputs_that_it_names(ort, tmp_path):
     (path := tmp_path / "shift.onnx").write_bytes(SHIFT)
     for source in (SHIFT, path, str(path)):
         session = ort.InferenceSession(source)
+        assert as_lists(session.run({"z": None}.keys(), {"x": X})) == [[[-2, -3]]]
         for everything in (None, []):
             assert as_lists(session.run(everything, {"x": X})) == [[[2, 3]], [[-2, -3]]]
         assert as_lists(session.run(["z", "y", "z"], {"x": X})) == [

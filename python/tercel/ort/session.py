@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from tercel.ort.options import RunOptions, SessionOptions
 from tercel.ort.providers import CPU, ProviderOptions, Providers, check_providers
 from tercel.ort.value import OrtValue
 
-Names = Sequence[str] | None
+Names = Iterable[str] | None
 
 # Tercel has one code for these and for a graph that breaks the rules. ONNX Runtime has two classes.
 _UNREADABLE = re.compile("is not an ONNX model|its bytes are damaged|a truncated download")
@@ -163,6 +163,8 @@ class InferenceSession:
     ) -> list[Any]:
         if options:
             options._check()
+        if type(names) is not list and not isinstance(names, str | None):
+            names = list(names)
         adapted = self._feed.adapt(inputs)
         try:
             results = self.tercel_session.run(adapted, out=buffers, only=names or None)
