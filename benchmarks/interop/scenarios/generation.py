@@ -54,7 +54,8 @@ def generate(
     prompt: list[int], end: int, step: Callable[[NDArray[Any], int], NDArray[Any]]
 ) -> dict[str, Any]:
     """`step` takes the new tokens and the count of earlier ones."""
-    tokens, seen, logits = list(prompt), 0, []
+    tokens, seen = list(prompt), 0
+    logits: list[NDArray[Any]] = []
     while len(logits) < NEW_TOKENS and tokens[-1] != end:
         logits.append(step(np.array([tokens[seen:]], np.int64), seen))
         seen = len(tokens)
