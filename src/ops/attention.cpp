@@ -1,12 +1,38 @@
 #include "ops/attention.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/thread_pool.h"
 #include "ops/axes.h"
+#include "ops/kernel.h"
 
 namespace tercel::ops {
+namespace {
+
+void copy_into_cache(std::span<const Array> operands, const Array& cache, int threads) {
+  const Array& past = operands[0];
+  const Array& fresh = operands[1];
+  const int64_t heads = cache.shape()[1];
+  const int64_t row_bytes = cache.shape()[3] * size_of(cache.dtype());
+  const int64_t room = std::min(past.shape()[2], cache.shape()[2] - fresh.shape()[2]);
+  parallel_for(threads, cache.shape()[0] * heads, [&](int64_t head, int) {
+    const auto part_of = [&](const Array& array) {
+      const int64_t bytes = array.shape()[2] * row_bytes;
+      return array.bytes().subspan(head * bytes, bytes);
+    };
+    const int64_t start = operands[2].values<const int64_t>()[head / heads];
+    require(start >= 0 && start <= room, "a sequence cannot go on from position {} of a past of {}",
+            start, room);
+    const std::span<std::byte> whole = part_of(cache);
+    const auto after_past = std::copy_n(part_of(past).begin(), start * row_bytes, whole.begin());
+    std::fill(std::ranges::copy(part_of(fresh), after_past).out, whole.end(), std::byte{0});
+  });
+}
+
+}  // namespace
 
 Tensor split_heads(const Tensor& x, int64_t heads) {
   require(x.rank() == 3, "expected [batch, positions, features], not {}", x.shape());
@@ -19,16 +45,16 @@ Tensor after_past(const Tensor& past, const Tensor& x) {
   return past ? concat(std::array{past, x}, 2) : x;
 }
 
+// A kernel, since tensor code would go over the whole cache twice for each token.
 Tensor write_cache(const Tensor& past, const Tensor& x, const Tensor& starts, int64_t length) {
-  const Tensor blank = full(x.dtype(), {x.extent(0), x.extent(1), 1, x.extent(3)}, 0);
-  const Tensor rows = concat(std::array{x, blank, past}, 2);
-  const int64_t count = x.extent(2);
-  const Tensor position = expand_dims(iota(length), -1);
-  const Tensor start = along(starts, 0, x);
-  const Tensor source =
-      where(less(position, start), position + (count + 1), minimum(position - start, count));
-  const Tensor head = positions(x, 0) * x.extent(1) + positions(x, 1);
-  return take(merge_axes(rows, 0, 3), squeeze(head * rows.extent(2) + source, -1), 0);
+  static const Kernel kernel = unique_kernel("write_cache", copy_into_cache);
+  Shape shape = x.shape();
+  shape[2] = past.extent(2);
+  require(past.shape() == shape && past.dtype() == x.dtype(),
+          "a past of {} {} does not go with {} {}", past.dtype(), past.shape(), x.dtype(),
+          x.shape());
+  shape[2] = length;
+  return apply_kernel(kernel, {past, x, broadcast_to(starts, {x.extent(0)})}, x.dtype(), shape);
 }
 
 Tensor rotate(const Tensor& x, const Tensor& cosines, const Tensor& sines, bool interleaved) {

@@ -87,10 +87,34 @@ Tensor coins(Source& s, const Tensor& scores) {
   return less(s.input(shape), s.input({2, 1, scores.extent(2), 1}) * 2);
 }
 
+/// Long enough that the kernel looks for keys to leave out, which some of these must not let it.
+Tensors attention_with_hidden_keys(Source& s) {
+  const Shape shape{1, 150, 4};
+  const Tensor position = expand_dims(iota(150), -1);
+  const Tensor is_last = equal(position, 149);
+  const Tensor causal = less_equal(iota(150), position);
+  const Tensor padded_before = bitwise_and(causal, greater(iota(150), 30));
+  const Tensor q = s.input(shape);
+  const Tensor k = s.input(shape);
+  const Tensor v = s.input(shape);
+  Tensors results;
+  for (const double filler : {-HUGE_VAL, double{std::numeric_limits<float>::lowest()}, -1e4}) {
+    const Tensor mask = where(causal, 0, filler);
+    results.insert(results.end(), {attention(q, k, v, 0.5, mask),
+                                   attention(q, k, v, 0.5, where(less(iota(150), 70), 0, filler)),
+                                   attention(q, k * where(is_last, 1e9, 1), v, 0.5, mask),
+                                   attention(q, where(is_last, NAN, k), v, 0.5, mask),
+                                   attention(q, k, where(is_last, INFINITY, v), 0.5, mask),
+                                   attention(s.poisoned(shape), k, v, 0.5, mask),
+                                   attention(q * 0, k, v, 0.5, where(padded_before, 0, filler))});
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Case> transformer_cases() {
-  std::vector<Case> cases;
+  std::vector<Case> cases{{"attention_with_hidden_keys", "attention", attention_with_hidden_keys}};
   for (const bool rounds : {false, true}) add_block_cases(cases, rounds);
   for (const bool guarded : {false, true}) {
     const std::string prefix = guarded ? "guarded_attention" : "attention";

@@ -84,10 +84,8 @@ Tensor before_nan_guard(const Tensor& x) {
 /// which would copy them.
 Tensor untransposed(const Tensor& x) {
   Tensor keys = matrix_transpose(x);
-  if (!regroups_heads(x)) return keys;
-  const Tensor merged = matrix_transpose(input_of(x));
-  const bool is_round_trip = is<kind::Reshape>(merged) && input_of(merged).shape() == keys.shape();
-  return is_round_trip ? input_of(merged) : keys;
+  if (!regroups_heads(x) || !is<kind::Transpose>(input_of(x))) return keys;
+  return reshape(matrix_transpose(input_of(x)), keys.shape());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/kernels/hidden_keys.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
 #include "backends/cpu/split.h"
@@ -14,6 +15,8 @@ namespace {
 
 // Packing a head's keys and values costs about as much as this many queries do without it.
 constexpr int64_t most_unpacked_queries = 3;
+// With fewer keys, looking for the hidden ones costs about what it saves.
+constexpr int64_t least_searched_keys = 128;
 
 /// A matrix for each head.
 struct Heads {
@@ -67,7 +70,8 @@ class Attention {
     tasks_ = head_count * parts_;
     score_stride_ = round_up(keys_, 16);
     packed_ = step.scratch(packs_ ? (key_panels_.size() + value_panels_.size()) : 0, workers_);
-    scores_ = step.scratch(std::min(queries_, block_queries) * score_stride_, workers_);
+    scores_ = step.scratch(
+        std::max(std::min(queries_, block_queries) * score_stride_, key_panels_.depth), workers_);
   }
 
   void operator()(const Frame& frame) const {
@@ -119,20 +123,20 @@ class Attention {
                             : first + offset_of(task / parts_, heads_, heads.head_strides);
   }
 
-  /// Turns the scores of some queries into weights, and gives their sums.
-  void weigh(const Head& head, int64_t first, int64_t count, float* totals) const {
+  /// Turns the scores of some queries for the first `keys` into weights, and gives their sums.
+  void weigh(const Head& head, int64_t first, int64_t count, int64_t keys, float* totals) const {
     for (int64_t r = 0; head.kept != nullptr && r < count; ++r) {
       routines_->mask_row(head.scores + r * score_stride_,
-                          head.kept + (first + r) * kept_.row_stride(), keys_);
+                          head.kept + (first + r) * kept_.row_stride(), keys);
     }
     const int64_t stride = mask_.row_stride();
-    routines_->softmax({head.scores, head.scores, count, keys_, score_stride_, scale_,
+    routines_->softmax({head.scores, head.scores, count, keys, score_stride_, scale_,
                         head.mask == nullptr ? nullptr : head.mask + first * stride, stride,
                         totals});
     // One NaN in a row of weights makes all of them NaN.
     for (int64_t r = 0; zeroes_nan_ && r < count; ++r) {
       if (!std::isnan(totals[r])) continue;
-      std::fill_n(head.scores + r * score_stride_, keys_, 0.0F);
+      std::fill_n(head.scores + r * score_stride_, keys, 0.0F);
       totals[r] = 1;
     }
   }
@@ -142,7 +146,7 @@ class Attention {
       routines_->dot_rows(head.query + row * query_.row_stride(), head.key, key_.row_stride(),
                           keys_, key_panels_.depth, head.scores);
       float total = 0;
-      weigh(head, row, 1, &total);
+      weigh(head, row, 1, keys_, &total);
       routines_->mix_rows(head.scores,
                           {head.value, keys_, value_.row_stride(), value_panels_.columns,
                            head.output + row * output_.row_stride(), total});
@@ -150,9 +154,9 @@ class Attention {
   }
 
   void multiply(const float* a, const int64_t* a_rows, const float* b, const Panels& panels,
-                const RowSet& c) const {
-    const Run run{0, panels.depth};
-    for (int64_t panel = 0; panel < panels.count; ++panel) {
+                int64_t depth, const RowSet& c) const {
+    const Run run{0, depth};
+    for (int64_t panel = 0; panels.first_column(panel) < c.columns; ++panel) {
       const int64_t column = panels.first_column(panel);
       routines_->multiply(
           {a,
@@ -167,6 +171,9 @@ class Attention {
     float* values = keys + key_panels_.size();
     key_packer_.run(head.key, keys);
     value_packer_.run(head.value, values);
+    HiddenKeys hidden(*routines_, scale_, {keys, values + value_panels_.size()}, head.scores);
+    const bool searches =
+        head.mask != nullptr && keys_ >= least_searched_keys && rows.size() >= block_queries;
     std::array<int64_t, block_queries> query_rows;
     std::array<int64_t, block_queries> score_rows;
     std::array<int64_t, block_queries> output_rows;
@@ -181,10 +188,20 @@ class Attention {
         score_rows[r] = r * score_stride_;
         output_rows[r] = (first + r) * output_.row_stride();
       }
-      multiply(head.query, query_rows.data(), keys, key_panels_,
-               {head.scores, score_rows.data(), count, key_panels_.padded_columns});
-      weigh(head, first, count, totals.data());
-      multiply(head.scores, score_rows.data(), values, value_panels_,
+      const auto block_of = [&](const float* matrix, const Heads& heads, int64_t length) {
+        return HiddenKeys::Rows{matrix + first * heads.row_stride(), count, heads.row_stride(),
+                                length};
+      };
+      const int64_t needed = searches
+                                 ? hidden.needed(block_of(head.query, query_, key_panels_.depth),
+                                                 block_of(head.mask, mask_, keys_))
+                                 : keys_;
+      const int64_t columns =
+          std::min(round_up(needed, key_panels_.full_width), key_panels_.padded_columns);
+      multiply(head.query, query_rows.data(), keys, key_panels_, key_panels_.depth,
+               {head.scores, score_rows.data(), count, columns});
+      weigh(head, first, count, needed, totals.data());
+      multiply(head.scores, score_rows.data(), values, value_panels_, needed,
                {head.output, output_rows.data(), count, value_panels_.columns});
       for (int64_t r = 0; r < count; ++r) {
         float* row = head.output + output_rows[r];

@@ -29,6 +29,12 @@ int64_t block_depth(const Product& product) {
   return round_up(ceil_div(depth, ceil_div(depth, most_block_depth)), 4);
 }
 
+// For a few tiles of rows, widening narrow weights in each beats a pass that stores them, unless
+// the vectors are so short that no instruction does it.
+int64_t most_widening_rows(const Routines& routines) {
+  return routines.lanes >= 8 ? 4 * tile_rows : streaming_rows;
+}
+
 /// Reads A in place, and goes through the depth in blocks.
 class FloatProduct {
  public:
@@ -47,7 +53,7 @@ class FloatProduct {
     const View packed = pack_as_stored(builder, product.b, product.b_batch_rank);
     b_ = step.read(packed);
     weight_bytes_ = size_of(packed.dtype);
-    if (packed.dtype != DType::f32 && product.rows() <= streaming_rows) {
+    if (packed.dtype != DType::f32 && product.rows() <= most_widening_rows(builder.routines())) {
       multiply_ = builder.routines().multiply_narrow(packed.dtype);
     } else {
       widener_ = Widener(builder, step, packed.dtype, block_depth(product) * panels_.full_width,

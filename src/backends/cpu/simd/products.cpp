@@ -29,9 +29,8 @@ struct ByteWeights : Floats {
 };
 
 Multiply multiply_narrow(DType weights) {
-  if (weights == DType::i8) return multiply<ByteWeights, streaming_rows>;
-  return weights == DType::f16 ? multiply<Float16Weights, streaming_rows>
-                               : multiply<BFloat16Weights, streaming_rows>;
+  if (weights == DType::i8) return multiply<ByteWeights>;
+  return weights == DType::f16 ? multiply<Float16Weights> : multiply<BFloat16Weights>;
 }
 
 // A cache of keys or values is read once for each token, so it comes from memory.

@@ -273,7 +273,7 @@ struct Routines {
 
   // products.cpp
   Multiply multiply;
-  /// The same for weights of f16, bf16 or int8, and up to `streaming_rows`.
+  /// The same for weights of f16, bf16 or int8.
   Multiply (*multiply_narrow)(DType weights);
   /// out[r] = x . rows[r]
   void (*dot_rows)(const float* x, const float* rows, int64_t stride, int64_t count, int64_t length,
