@@ -88,7 +88,8 @@ Complex by_chirp(const Complex& x, int64_t n, int64_t bins, int sign) {
 
 /// The first `bins` of the transform of length `n`. `x` has up to `n` samples, and zeros follow.
 Complex transform(const Complex& x, int64_t n, int64_t bins, int sign) {
-  if (bins * (x.imaginary ? 4 : 2) <= most_multiplications || x.real.size() == 0) {
+  if (x.real.size() == 0) return resized({x.real, x.real}, bins);
+  if (bins * (x.imaginary ? 4 : 2) <= most_multiplications) {
     const Tensor exponents = products_of_positions(x.real.extent(-1), bins);
     return product(x, roots(exponents, n, sign, x.real.dtype()), matmul);
   }
@@ -137,7 +138,8 @@ Tensor frames_of(const Tensor& x, int64_t length, int64_t step) {
   const int64_t stretch = std::gcd(length, step);
   const int64_t stretches = x.extent(-1) / stretch;
   const Tensor table = split_axis(slice(x, -1, 0, stretches * stretch), -1, stretches);
-  const Tensor picks = expand_dims(iota(count), 1) * (step / stretch) + iota(length / stretch);
+  const int64_t hop = step / stretch;
+  const Tensor picks = expand_dims(iota(count), 1) * hop + iota(length / stretch);
   return merge_axes(take(table, picks, -2), x.rank(), x.rank() + 2);
 }
 

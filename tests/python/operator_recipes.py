@@ -4,6 +4,9 @@ A recipe takes `x`, which makes an array of the swept type with a given shape, `
 an axis that may be 0, and `v`, the opset. It gives the operands and the attributes.
 """
 
+# Every recipe takes the same three parameters, whether it needs them or not.
+# ruff: noqa: ARG005
+
 import numpy as np
 from operator_checks import longs
 

@@ -45,7 +45,7 @@ def test_uniform_and_normal(dtype, backend):
     ):
         (y,) = draw(step, dtype, backend=backend)
         assert (y.shape, y.dtype) == (like.shape, like.dtype)
-        assert y.min() >= -1 and y.max() < 3
+        assert ((y >= -1) & (y < 3)).all()
         assert distance_from_uniform((y.astype(float) + 1) / 4) < GREATEST_DISTANCE
     for step in (
         Step("RandomNormal", mean=1.0, scale=2.0, **stated),
@@ -63,7 +63,7 @@ def test_bernoulli():
         Step("Bernoulli", np.tile(chances, (COUNT, 1)), dtype=TensorProto.BOOL, seed=1.0), "bool"
     )
     np.testing.assert_allclose(y.mean(0), chances, atol=GREATEST_DISTANCE)
-    assert not y[:, 0].any() and y[:, 3].all()
+    assert (y[:, [0, 3]] == [False, True]).all()
 
 
 def test_multinomial():
@@ -88,3 +88,11 @@ def test_dropout_in_training():
 def test_each_run_draws_anew():
     session = session_of(Step("RandomNormal", shape=[100], seed=1.0), "float32")
     assert len({session.run({})["y0"].tobytes() for _ in range(5)}) == 5
+
+
+def test_a_seed_gives_each_session_the_same_numbers():
+    def numbers(seed, backend):
+        step = Step("RandomUniform", shape=[100], seed=seed)
+        return draw(step, "float32", backend=backend)[0].tolist()
+
+    assert numbers(1.0, "native") == numbers(1.0, "reference") != numbers(1.5, "native")

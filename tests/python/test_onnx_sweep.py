@@ -1,4 +1,4 @@
-"""A seeded part of the sweep in operator_sweep.py, and the faults that the whole of it has found."""
+"""A seeded part of the sweep in operator_sweep.py, and cases that it does not settle."""
 
 import random
 from itertools import groupby
@@ -46,3 +46,23 @@ def test_elements_at_expanded_indices(source, target):
     ]
     inputs = {"x": x, "picks": np.asarray(picks), "updates": updates}
     expect(nodes, inputs, {"taken": x[tuple(points)], "sums": sums}, {"shape": longs(*shape)})
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("is_sorted", [0, 1])
+def test_unique_slices(axis, is_sorted):
+    x = np.float32(np.random.default_rng(0).integers(-1, 1, (9, 2, 9)))[:, :, [0, 1, 2, 1, 0]]
+    x = np.concatenate([x, x[::2]])
+    Step("Unique", x, axis=axis, sorted=is_sorted, results=4).matches_onnxruntime()
+
+
+def test_unique_takes_all_nans_as_one_and_both_zeros():
+    step = Step("Unique", np.float32([np.nan, 0, -np.nan, -0.0, -1]), results=4)
+    step.gives(np.float32([-1, 0, np.nan]), longs(4, 1, 0), longs(2, 1, 2, 1, 0), longs(1, 2, 2))
+
+
+def test_crop_by_scales_that_give_whole_lengths():
+    crop = np.float32([0, 0, 0.2, 0.3, 1, 1, 0.9, 1.2])
+    settings = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
+    x = floats(1, 2, 6, 4)
+    Step("Resize", x, crop, np.float32([1, 1, 0.5, 1.5]), **settings).matches_onnxruntime()

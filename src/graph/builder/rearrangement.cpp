@@ -94,6 +94,9 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, Me
           "scattering into {} at {} indices takes {} {}, not {} {}", x.shape(), indices.shape(),
           x.dtype(), expected, updates.dtype(), updates.shape());
   if (indices.size() == 0) return x;
+  if (merge != Merge::replace && is_narrow_float(x.dtype())) {
+    return cast(scatter(cast(x, DType::f32), indices, cast(updates, DType::f32), merge), x.dtype());
+  }
   const Shape list{indices.size()};
   return make_node(
       kind::Scatter{merge},

@@ -65,7 +65,8 @@ Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
   if (!is_integer(x.dtype())) return reduce(ReduceFunction::mean, x, axes, keepdims);
   const Tensor totals = sum(x.dtype() == DType::u64 ? x : cast(x, DType::i64), axes, keepdims);
-  return cast(totals / (x.size() / std::max<int64_t>(totals.size(), 1)), x.dtype());
+  const int64_t count = x.size() / std::max<int64_t>(totals.size(), 1);
+  return cast(totals / count, x.dtype());
 }
 
 Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {

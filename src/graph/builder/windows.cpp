@@ -22,7 +22,7 @@ Shape slid_shape(const Tensor& x, const Window& window) {
 }
 
 Tensor pool(kind::Pool::Function function, const Tensor& x, const Window& window) {
-  require(x.dtype() != DType::boolean, "pooling takes numbers, not bool");
+  require(is_float(x.dtype()) || is_integer(x.dtype()), "pooling takes numbers, not {}", x.dtype());
   const Shape shape = slid_shape(x, window);
   // No weights vouch for a pool's size, so a few bytes could ask for hours of work on padding.
   const int64_t most_taps = 65536 + 16 * element_count(x.shape().range(2, x.rank()));

@@ -50,8 +50,10 @@ bool is_same(const View& a, const View& b) {
   return a.buffer == b.buffer && a.layout.fields() == b.layout.fields();
 }
 
-bool is_in(const Group& group, const Tensor& x) {
-  return std::ranges::any_of(group.nodes, [&](const Tensor& node) { return same(node, x); });
+/// Whether `part` is a concatenation that is done within the one that takes it, and so lies
+/// nowhere.
+bool is_nested(const PlanBuilder& builder, const Tensor& part) {
+  return builder.view(part).buffer < 0;
 }
 
 /// The view that is the concatenation, if its parts lie side by side already.
@@ -70,10 +72,10 @@ std::optional<View> span_of_parts(const PlanBuilder& builder, const Tensor& x) {
 
 /// That of the largest part. A new axis goes just inside the one before it, with which it is
 /// likely to be merged.
-Axes concat_order(const PlanBuilder& builder, const Group& group, const Tensor& x) {
+Axes concat_order(const PlanBuilder& builder, const Tensor& x) {
   const Tensor& largest = *std::ranges::max_element(inputs_of(x), {}, &Tensor::size);
-  Axes order = is_in(group, largest) ? concat_order(builder, group, largest)
-                                     : builder.view(largest).layout.order();
+  Axes order = is_nested(builder, largest) ? concat_order(builder, largest)
+                                           : builder.view(largest).layout.order();
   const int axis = as<kind::Concat>(x)->axis;
   int before = axis;
   while (before > 0 && largest.extent(before) == 1) --before;
@@ -86,13 +88,12 @@ Axes concat_order(const PlanBuilder& builder, const Group& group, const Tensor& 
   return order;
 }
 
-void add_parts(Copies& copies, const PlanBuilder& builder, const Group& group, const Tensor& x,
-               const View& whole) {
+void add_parts(Copies& copies, const PlanBuilder& builder, const Tensor& x, const View& whole) {
   const int axis = as<kind::Concat>(x)->axis;
   for (int64_t start = 0; const Tensor& part : inputs_of(x)) {
     const View place = whole.with(whole.layout.sliced(axis, start, part.extent(axis)));
-    if (is_in(group, part)) {
-      add_parts(copies, builder, group, part, place);
+    if (is_nested(builder, part)) {
+      add_parts(copies, builder, part, place);
     } else if (!is_same(builder.view(part), place)) {
       copies.add(builder.view(part), place);
     }
@@ -138,11 +139,10 @@ void lower_concat(PlanBuilder& builder, const Group& group) {
     builder.bind(x, *spanning);
     return;
   }
-  const View whole = builder.has_joined_parts(x)
-                         ? builder.joined_result(x)
-                         : builder.result(x, concat_order(builder, group, x));
+  const View whole = builder.has_joined_parts(x) ? builder.joined_result(x)
+                                                 : builder.result(x, concat_order(builder, x));
   Copies copies(builder);
-  add_parts(copies, builder, group, x, whole);
+  add_parts(copies, builder, x, whole);
   copies.emit("concat");
 }
 

@@ -118,10 +118,10 @@ void scatter(const ScatteredRows& task) {
 }
 
 template <Merge How, class T>
-constexpr MergeLoops loops{reduce<How, T>, accumulate<How, T>, scatter<How, T>};
+constexpr MergeLoops loops{&reduce<How, T>, &accumulate<How, T>, &scatter<How, T>};
 
 template <class T>
-constexpr MergeLoops replacing{nullptr, nullptr, scatter<Merge::replace, T>};
+constexpr MergeLoops replacing{nullptr, nullptr, &scatter<Merge::replace, T>};
 
 template <class T>
 const MergeLoops* loops_of(Merge merge) {
@@ -142,13 +142,12 @@ const MergeLoops* merge_loops(DType dtype, Merge merge) {
                                   &replacing<uint64_t>};
     return by_width.at(std::countr_zero<uint64_t>(size_of(dtype)));
   }
-  if (dtype > DType::boolean) return nullptr;
   return visit_dtype(dtype, [&]<class T>() -> const MergeLoops* {
     if constexpr (std::same_as<T, bool>) {
       const bool is_or = merge == Merge::add || merge == Merge::maximum;
       return loops_of<uint8_t>(is_or ? Merge::maximum : Merge::minimum);
     } else if constexpr (NarrowFloat<T>) {
-      return nullptr;
+      refuse_arithmetic(dtype);
     } else {
       return loops_of<T>(merge);
     }

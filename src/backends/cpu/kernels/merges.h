@@ -40,7 +40,7 @@ struct MergeLoops {
   void (*scatter)(const ScatteredRows& rows);
 };
 
-/// Null for a type without arithmetic of its own, unless `merge` only replaces.
+/// Throws for a type without arithmetic of its own, unless `merge` only replaces.
 const MergeLoops* merge_loops(DType dtype, Merge merge);
 
 /// Reduces rows of any such type: f32 by the vectorised routines, and the others by those loops.

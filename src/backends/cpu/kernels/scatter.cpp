@@ -10,10 +10,6 @@ namespace tercel::cpu {
 void lower_scatter(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   const MergeLoops* loops = merge_loops(x.dtype(), as<kind::Scatter>(x)->merge);
-  if (loops == nullptr) {
-    lower_on_reference(builder, group);
-    return;
-  }
   const View rows = builder.row_major(builder.view(input_of(x, 1)));
   const View news = builder.row_major(builder.view(input_of(x, 2)));
   const View whole = builder.result(x, axis_range(0, x.rank()));

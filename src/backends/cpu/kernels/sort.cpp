@@ -133,7 +133,7 @@ void lower_argsort(PlanBuilder& builder, const Group& group) {
   // Lines that would fill little of a vector are worth laying side by side.
   if (seeks_largest && length <= 8 && lines_in(order, source.shape(), {axis})->inner < 4) {
     order = with_innermost(order, {axis});
-    std::rotate(order.begin(), order.end() - 1, order.end());
+    std::ranges::rotate(order, order.end() - 1);
   }
   const Lines lines = *lines_in(order, source.shape(), {axis});
   if (length > most_ranked) {
