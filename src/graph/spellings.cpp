@@ -86,7 +86,7 @@ Tensor spell(const kind::BlockMatMul& layer, const Operands& in) {
     return slice(reshape(x, {x.extent(0), x.extent(1) * layer.block}), 1, 0, depth);
   };
   Tensor a = in[0];
-  if (layer.rounds_inputs && a.size() > 0) {
+  if (layer.rounds_inputs && a.size() > 0 && codes.size() > 0) {
     const Tensor rows =
         pad(reshape(a, {-1, depth}), {0, 0}, {0, round_up(depth, layer.block) - depth}, 0);
     const Tensor blocks = reshape(rows, {rows.extent(0), -1, layer.block});

@@ -186,6 +186,14 @@ def test_group_query_attention(step):
         variant.matches_onnxruntime()
 
 
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_group_query_attention_in_half_precision(step):
+    halves = group_query(*step, *tables(16), do_rotary=1)
+    for operands in (halves.inputs, halves.weights):
+        operands |= {k: v.astype(np.float16) for k, v in operands.items() if v.dtype == np.float32}
+    halves.matches_onnxruntime(tolerance=4e-3)
+
+
 @pytest.mark.parametrize("stage", [1, 2])
 def test_group_query_attention_with_its_own_positions_and_its_scores(stage):
     rest = *tables(16), longs([3, 1, 17])

@@ -124,6 +124,18 @@ def test_integer_products(columns):
     microsoft("MatMulIntegerToFloat", *operands, floats(7)).matches_onnxruntime()
 
 
+@pytest.mark.parametrize("columns", [(), (20,)])
+def test_quantized_lstm(columns):
+    x, bias = floats(4, 3, 6), floats(2, 40)
+    w, r = integers(np.int8, 2, 6, 20), integers(np.int8, 2, 5, 20)
+    scale = scales(2, *columns) / 5
+    coding = scale, np.zeros_like(scale, np.int8)
+    settings = {"hidden_size": 5, "direction": "bidirectional", "results": 3}
+    step = microsoft("DynamicQuantizeLSTM", x, w, r, bias, *[None] * 4, *coding * 2, **settings)
+    plain = [(each * scale.reshape(2, 1, -1)).swapaxes(1, 2) for each in (w, r)]
+    step.gives(*Step("LSTM", x, *plain, bias, **settings).run("reference").values())
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16])
 def test_linear_quantization(dtype):
     for shape, settings in [((), {}), ((5,), {"axis": 1})]:

@@ -1,3 +1,5 @@
+#include "formats/onnx/operators/recurrent.h"
+
 #include <algorithm>
 #include <cctype>
 
@@ -72,17 +74,20 @@ Tensor operand(const Call& call, int index, const Shape& shape) {
   return call.input(index);
 }
 
-std::vector<ops::RecurrentLayer> layers_of(const Call& call, Cell cell) {
+std::vector<ops::RecurrentLayer> layers_of(const Call& call, Cell cell, const Tensor& input_weights,
+                                           const Tensor& recurrent_weights) {
   const auto backward = choice<std::vector<bool>>(
       call, "direction",
       {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
   const int64_t directions = std::ssize(backward);
-  const int64_t width = call.input(2).extent(-1);
+  const int64_t width = recurrent_weights.extent(-1);
   const int64_t rows = ops::gate_count(cell) * width;
   const Shape input_shape{directions, rows, call.input(0).extent(-1)};
-  require(call.input(1).shape() == input_shape && call.integer("hidden_size", width) == width,
+  require(input_weights.shape() == input_shape &&
+              recurrent_weights.shape() == Shape{directions, rows, width} &&
+              call.integer("hidden_size", width) == width,
           "weights of {} and {} do not fit inputs of {} and a hidden size of {}",
-          call.input(1).shape(), call.input(2).shape(), call.input(0).shape(),
+          input_weights.shape(), recurrent_weights.shape(), call.input(0).shape(),
           call.integer("hidden_size", width));
 
   ActivationReader activations(call);
@@ -92,8 +97,8 @@ std::vector<ops::RecurrentLayer> layers_of(const Call& call, Cell cell) {
     ops::RecurrentLayer layer{
         .cell = cell,
         .backward = backward[i],
-        .input_weights = ops::select(call.input(1), 0, i),
-        .recurrent_weights = ops::select(operand(call, 2, {directions, rows, width}), 0, i),
+        .input_weights = ops::select(input_weights, 0, i),
+        .recurrent_weights = ops::select(recurrent_weights, 0, i),
         .input_bias = slice(biases, 0, 0, rows),
         .recurrent_bias = slice(biases, 0, rows, rows),
         .reset_after_product = flag(call, "linear_before_reset"),
@@ -119,13 +124,14 @@ Tensor lengths_of(const Call& call, const Tensor& x) {
   return whole ? Tensor{} : lengths;
 }
 
-template <Cell cell>
-std::vector<Tensor> recurrent(const Call& call) {
+std::vector<Tensor> run_layers(const Call& call, Cell cell, const Tensor& input_weights,
+                               const Tensor& recurrent_weights) {
   const bool batch_first = flag(call, "layout");
   const Tensor x = permute_dims(call.input(0), batch_first ? Axes{1, 0, 2} : Axes{0, 1, 2});
-  const std::vector<ops::RecurrentLayer> layers = layers_of(call, cell);
+  const std::vector<ops::RecurrentLayer> layers =
+      layers_of(call, cell, input_weights, recurrent_weights);
   const int direction_axis = batch_first ? 1 : 0;
-  Shape state_shape{x.extent(1), call.input(2).extent(-1)};
+  Shape state_shape{x.extent(1), recurrent_weights.extent(-1)};
   state_shape.insert(direction_axis, std::ssize(layers));
 
   std::vector<Tensor> sequences;
@@ -146,7 +152,17 @@ std::vector<Tensor> recurrent(const Call& call) {
   return results;
 }
 
+template <Cell cell>
+std::vector<Tensor> recurrent(const Call& call) {
+  return run_layers(call, cell, call.input(1), call.input(2));
+}
+
 }  // namespace
+
+std::vector<Tensor> lstm_with(const Call& call, const Tensor& input_weights,
+                              const Tensor& recurrent_weights) {
+  return run_layers(call, Cell::lstm, input_weights, recurrent_weights);
+}
 
 Family recurrent_operators() {
   return {

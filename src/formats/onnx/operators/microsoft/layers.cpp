@@ -5,6 +5,7 @@
 #include "core/shapes.h"
 #include "formats/onnx/operators/microsoft/families.h"
 #include "formats/onnx/operators/microsoft/operands.h"
+#include "formats/onnx/operators/recurrent.h"
 #include "formats/onnx/operators/windows.h"
 #include "ops/activations.h"
 
@@ -76,10 +77,24 @@ Tensor matmul_integer_to_float(const Call& call) {
   return cast(plus_bias(call, 6, y), call.input(2).dtype());
 }
 
+// The inputs and the states stay floats. ONNX Runtime rounds them to bytes on the way, which the
+// operator's definition does not ask for.
+std::vector<Tensor> dynamic_quantize_lstm(const Call& call) {
+  const auto weights = [&](int index, int scale) {
+    const Tensor& bytes = call.input(index);
+    const auto by_direction = [&](int parameter) {
+      return reshape(call.input(parameter), {bytes.extent(0), 1, -1});
+    };
+    return matrix_transpose(ops::dequantize(bytes, {by_direction(scale), by_direction(scale + 1)}));
+  };
+  return lstm_with(call, weights(1, 8), weights(2, 10));
+}
+
 }  // namespace
 
 Family fused_layer_operators() {
   return {
+      {"DynamicQuantizeLSTM", dynamic_quantize_lstm},
       {"DynamicQuantizeMatMul", dynamic_quantize_matmul},
       {"FusedConv", fused_conv},
       {"FusedGemm", fused_gemm},
