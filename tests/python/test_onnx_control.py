@@ -70,7 +70,8 @@ def test_a_branch_on_a_computed_value_reuses_its_plans():
       positive = Greater(total, zero)
       y = If(positive) <
         then_branch = a () => (float[?] t) { t = Mul(e, total) },
-        else_branch = b () => (float[?] u) { found = NonZero(e) f = Cast<to = 1>(found) u = Squeeze(f) }>
+        else_branch = b () => (float[?] u) {
+          found = NonZero(e) f = Cast<to = 1>(found) u = Squeeze(f) }>
     }"""
     feeds = [{"x": floats(100, seed=seed)} for seed in range(12)]
     assert plans(agree(text, *feeds)) <= 5
@@ -89,7 +90,8 @@ def test_the_branch_that_is_not_taken_may_be_impossible():
 
 
 LOOP = """
-g (float[T, 4] x, float[4, 4] w, int64 n) => (float[1, 4] last, float[?, 1, 4] all, int64[?] counts) {
+g (float[T, 4] x, float[4, 4] w, int64 n) =>
+    (float[1, 4] last, float[?, 1, 4] all, int64[?] counts) {
   go = Constant<value = bool {1}>()
   start = Constant<value = float[1, 4] {0, 0, 0, 0}>()
   one = Constant<value_ints = [1]>()
@@ -201,7 +203,8 @@ def test_a_sequence_that_is_appended_to_twice_keeps_both_results():
     g (float[?] x, int64 n) => (float[?] a, float[?] b, int64 size) {
       go = Constant<value = bool {1}>()
       none = SequenceEmpty()
-      many = Loop(n, go, none) <body = b (int64 i, bool c, seq(float[?]) s) => (bool c1, seq(float[?]) t) {
+      many = Loop(n, go, none) <body = b (int64 i, bool c, seq(float[?]) s) =>
+          (bool c1, seq(float[?]) t) {
         c1 = Identity(c)
         f = Cast<to = 1>(i)
         item = Add(x, f)
@@ -219,11 +222,13 @@ def test_a_sequence_that_is_appended_to_twice_keeps_both_results():
 
 def test_sequences_and_optionals_enter_and_leave():
     text = """
-    g (seq(float[?]) s, optional(float[?]) o, int64 at) => (seq(float[?]) t, float[?] item, bool has) {
+    g (seq(float[?]) s, optional(float[?]) o, int64 at) =>
+        (seq(float[?]) t, float[?] item, bool has) {
       has = OptionalHasElement(o)
       item = SequenceAt(s, at)
       t = If(has) <
-        then_branch = a () => (seq(float[?]) u) { v = OptionalGetElement(o) u = SequenceInsert(s, v, at) },
+        then_branch = a () => (seq(float[?]) u) {
+          v = OptionalGetElement(o) u = SequenceInsert(s, v, at) },
         else_branch = b () => (seq(float[?]) w) { w = SequenceErase(s, at) }>
     }"""
     items = [floats(1), floats(2), floats(3)]
