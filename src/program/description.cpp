@@ -74,6 +74,7 @@ std::string to_dot(const Program& program) {
     box_of[program.body.inputs[i]] = dot.box(Role::input, {info.name, type_label(info)});
   }
   for (const Step& step : program.body.steps) {
+    if (step.outputs.empty()) continue;
     std::string weights;
     for (const Slot slot : step.inputs) {
       if (slot == left_out || is_absent(program.constants[slot])) continue;

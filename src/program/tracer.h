@@ -48,12 +48,13 @@ class Tracer final : public Interpreter {
   /// that earlier steps left. Unless it `may_read`, only constants can steer it.
   Piece trace(const Region& region, size_t first, std::span<const LazyValue> slots, bool may_read);
 
- private:
-  enum class State : uint8_t { unseen, entered, stored };
-
+ protected:
   const LazyValue& value(Slot slot) override;
   void store(Slot slot, LazyValue value) override;
   void run_steps(const Region& region) override;
+
+ private:
+  enum class State : uint8_t { unseen, entered, stored };
 
   Array read(const Tensor& x) override;
   Tensor result(Array array) override { return constant(std::move(array)); }

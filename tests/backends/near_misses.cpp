@@ -16,7 +16,7 @@ class Patterns {
   Patterns(Dice& dice, Tensors& inner) : s_(dice), inner_(inner) {}
 
   Tensor any() {
-    switch (s_.between(0, 10)) {
+    switch (s_.between(0, 11)) {
       case 0: return activation();
       case 1: return normalization();
       case 2: return attention_layer();
@@ -27,6 +27,7 @@ class Patterns {
       case 7: return long_conv();
       case 8: return integer_layer();
       case 9: return quantized_layer();
+      case 10: return blocked_layer();
       default: return byte_pool();
     }
   }
@@ -212,6 +213,23 @@ class Patterns {
     const Tensor b =
         decoded(weights, s_.chance(3) ? Shape() : along(weights, convolves || is_turned ? 0 : 1));
     return layer_of(convolves, x, is_turned ? matrix_transpose(b) : b);
+  }
+
+  Tensor blocked_layer() {
+    const int64_t block = misses() ? 12 : 16;
+    const int64_t blocks = s_.between(1, 3);
+    const int64_t depth = blocks * block - s_.between(0, 1) * 5;
+    const int64_t columns = s_.between(1, 20);
+    const DType dtype = byte_type();
+    const auto expanded = [&](const Tensor& x) {
+      return slice(misses() ? ops::tile(x, 0, block) : ops::repeat(x, 0, block), 0, 0, depth);
+    };
+    const Tensor scales = expanded(s_.weight({blocks, columns}) / 256);
+    const Tensor zeros = s_.chance(2) ? scalar(dtype, misses() ? 3 : 0)
+                                      : expanded(constant(s_.array({blocks, columns}, dtype)));
+    const Tensor weights =
+        ops::dequantize(constant(s_.array({depth, columns}, dtype)), {scales, zeros});
+    return matmul(s_.fresh({s_.extent(), depth}), noted(weights));
   }
 
   Tensor byte_pool() {

@@ -107,7 +107,19 @@ class GraphReader {
       if (value) step.attributes.emplace_back(name, *std::move(value));
     }
     finish_attributes(step);
+    if (step.operation == "Constant") hoist_constant(step);
     builder_.add_step(std::move(step));
+  }
+
+  // Up to half of an export's nodes are constants, which no trace need run. The step stays, dead.
+  void hoist_constant(Step& step) {
+    const auto& [name, value] = step.attributes[0];
+    if (name != "value" || !std::holds_alternative<Tensor>(value) || step.outputs.size() != 1 ||
+        step.outputs[0] == left_out)
+      return;
+    builder_.add_constant(step.outputs[0], std::get<Tensor>(value));
+    step.attributes.clear();
+    step.outputs.clear();
   }
 
   static std::vector<Slot> slots_named(const std::vector<std::string_view>& names,
