@@ -87,6 +87,12 @@ Tensors pools(Source& s, DType dtype) {
                           permute_dims(mixed(s, {1, 4, 5, 6, 19}, dtype), {0, 4, 1, 2, 3})}) {
     results.insert(results.end(), {max_pool(x, volume), sum_pool(x, volume)});
   }
+  for (const WindowAxis& across :
+       {WindowAxis{3, 1, 2, 19, 1}, WindowAxis{2, 2}, WindowAxis{3, 3}}) {
+    const Tensor x = mixed(s, {1, 2, 3, 4, 71}, dtype);
+    const Window window{{2, 1, 1, 2, 0}, {3, 2, 1, 1, 1}, across};
+    results.insert(results.end(), {max_pool(x, window), sum_pool(x, window)});
+  }
   results.push_back(sum_pool(mixed(s, {1, 1, 40}, dtype), {{5, 3, 2, 1, 1}}));
   return results;
 }

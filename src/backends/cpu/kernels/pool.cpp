@@ -63,7 +63,42 @@ void lower_axis_by_axis(PlanBuilder& builder, const Tensor& x) {
   builder.bind(x, view);
 }
 
-void lower_planar(PlanBuilder& builder, const Group& group) {
+/// Volumes whose channels lie apart, as those of a model's input do, are pooled as they lie.
+void lower_volumes(PlanBuilder& builder, const Tensor& x) {
+  const kind::Pool pool = *as<kind::Pool>(x);
+  const Shape& shape = input_of(x).shape();
+  const WindowAxis& across = pool.window[2];
+  const Routines* routines = &builder.routines();
+  const int64_t planes = element_count(x.shape().range(0, 3));
+  const Split split(builder.threads(), planes, flop_count(x) / planes / 4 + 1);
+  const PoolPlane first{
+      .extents = {shape[2], shape[3], shape[4]},
+      .takes_maximum = pool.function == kind::Pool::Function::max,
+      .output = {nullptr, x.extent(3), x.extent(4), x.extent(4), 1},
+      .line_stride = round_up(across.pad_before + shape[4] + across.pad_after + 2 * routines->lanes,
+                              routines->lanes)};
+  Step step(builder);
+  const Place input = step.read(builder.row_major(builder.view(input_of(x))));
+  const Place output = step.write(builder.result(x, axis_range(0, x.rank())));
+  const Scratch lines = step.scratch(x.extent(3) * first.line_stride, split.workers);
+  step.emit(
+      "pool", flop_count(x),
+      [=, depth = x.extent(2), volume = element_count(shape.range(2, 5))](const Frame& frame) {
+        split.run([&](Range part, int worker) {
+          PoolPlane plane = first;
+          plane.window = pool.window.data();
+          plane.lines = frame.at(lines, worker);
+          for (int64_t i = part.first; i < part.last; ++i) {
+            plane.input = frame.at(input) + i / depth * volume;
+            plane.z = i % depth;
+            plane.output.data = frame.at(output) + i * plane.output.height * plane.output.width;
+            routines->pool_plane(plane);
+          }
+        });
+      });
+}
+
+void lower_images(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   const View from = with_channels_last(builder, input_of(x));
   const View to = image_result(builder, group);
@@ -92,7 +127,10 @@ void lower_planar(PlanBuilder& builder, const Group& group) {
 void lower_pool(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   if (x.dtype() == DType::f32 && x.rank() <= 4) {
-    lower_planar(builder, group);
+    lower_images(builder, group);
+  } else if (x.dtype() == DType::f32 && x.rank() == 5 && as<kind::Pool>(x)->window[2].stride <= 2 &&
+             builder.view(input_of(x)).layout.order().back() == 4) {
+    lower_volumes(builder, x);
   } else {
     lower_axis_by_axis(builder, x);
   }

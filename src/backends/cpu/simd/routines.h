@@ -201,6 +201,19 @@ struct PoolRow {
   bool takes_maximum;
 };
 
+/// One output plane of a pool over a volume of one channel. Both are dense.
+struct PoolPlane {
+  const float* input;
+  std::array<int64_t, 3> extents;  ///< Of the input.
+  const WindowAxis* window;        ///< The last has a stride of 1 or 2.
+  bool takes_maximum;
+  int64_t z;
+  Image<float> output;
+  /// For each output row, room for a padded input row and for two vectors more.
+  float* lines;
+  int64_t line_stride;
+};
+
 /// Where a Winograd tile lies: its corner, which may be outside the image, and its channels.
 template <class Float>
 struct TileSite {
@@ -340,6 +353,7 @@ struct Routines {
   // windows.cpp
   void (*depthwise)(const DepthwiseRow& row);
   void (*pool)(const PoolRow& row);
+  void (*pool_plane)(const PoolPlane& plane);
 
   // winograd.cpp. The 36 transformed planes lie `plane_stride` apart.
   void (*winograd_input)(const TileSite<const float>& site, float* planes, int64_t plane_stride);

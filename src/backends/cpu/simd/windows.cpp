@@ -134,9 +134,63 @@ void pool(const PoolRow& row) {
   }
 }
 
+/// The lanes of `from`, or of every other element if `stride` is 2.
+HWY_INLINE Vector load_spaced(const float* from, [[maybe_unused]] int64_t stride) {
+#if HWY_TARGET != HWY_SCALAR
+  if (stride == 2) return hn::ConcatEven(tag, load(from + lanes), load(from));
+#endif
+  return load(from);
+}
+
+// All rows are pooled in depth and height before any is pooled along its width, since a load that
+// straddles two recent stores would wait for them.
+template <bool Maximum>
+HWY_FLATTEN void pool_plane_with(const PoolPlane& shared) {
+  const PoolPlane plane = shared;
+  const auto [depth, height, width] = plane.extents;
+  const WindowAxis deep = plane.window[0];
+  const WindowAxis down = plane.window[1];
+  const WindowAxis across = plane.window[2];
+  constexpr float neutral = Maximum ? -infinity : 0;
+  const auto join = [](Vector a, Vector b) { return Maximum ? maximum(a, b) : a + b; };
+
+  const Taps layers = taps_inside(deep, plane.z, depth);
+  for (int64_t y = 0; y < plane.output.height; ++y) {
+    const Taps rows = taps_inside(down, y, height);
+    float* line = plane.lines + y * plane.line_stride;
+    for (int64_t x = 0; x < across.pad_before; x += lanes) store(splat(neutral), line + x);
+    line += across.pad_before;
+    for_each_vector(width, [&](int64_t x, int64_t count) {
+      Vector result = splat(neutral);
+      for (int64_t layer = layers.first; layer < layers.end; layer += deep.dilation) {
+        for (int64_t row = rows.first; row < rows.end; row += down.dilation) {
+          result = join(result, load(plane.input + (layer * height + row) * width + x, count));
+        }
+      }
+      store(result, line + x);
+    });
+    for (int64_t x = 0; x < across.pad_after; x += lanes) store(splat(neutral), line + width + x);
+  }
+  for (int64_t y = 0; y < plane.output.height; ++y) {
+    for_each_vector(plane.output.width, [&](int64_t x, int64_t count) {
+      const float* first = plane.lines + y * plane.line_stride + x * across.stride;
+      Vector result = load_spaced(first, across.stride);
+      for (int64_t tap = 1; tap < across.size; ++tap) {
+        result = join(result, load_spaced(first + tap * across.dilation, across.stride));
+      }
+      store(result, plane.output.at(y, x), count);
+    });
+  }
+}
+
+void pool_plane(const PoolPlane& plane) {
+  plane.takes_maximum ? pool_plane_with<true>(plane) : pool_plane_with<false>(plane);
+}
+
 void provide_windows(Routines& routines) {
   routines.depthwise = depthwise;
   routines.pool = pool;
+  routines.pool_plane = pool_plane;
 }
 
 }  // namespace
