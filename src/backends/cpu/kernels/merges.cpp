@@ -118,10 +118,11 @@ void scatter(const ScatteredRows& task) {
 }
 
 template <Merge How, class T>
-constexpr MergeLoops loops{&reduce<How, T>, &accumulate<How, T>, &scatter<How, T>};
+// NOLINTNEXTLINE(*-casting, *-c-style-cast): the linter takes each `How` for a cast
+constexpr MergeLoops loops{reduce<How, T>, accumulate<How, T>, scatter<How, T>};
 
 template <class T>
-constexpr MergeLoops replacing{nullptr, nullptr, &scatter<Merge::replace, T>};
+constexpr MergeLoops replacing{nullptr, nullptr, scatter<Merge::replace, T>};
 
 template <class T>
 const MergeLoops* loops_of(Merge merge) {
