@@ -50,13 +50,14 @@ std::optional<Logits> as_logits(const Tensor& x, int depth_left = 4) {
   }
   const bool selects = is<kind::Select>(x);
   if (!selects && !is(x, BinaryFunction::add)) return {};
+  const size_t first = selects ? 1 : 0;
   for (const size_t side : {0, 1}) {
-    const Tensor& inner = input_of(x, selects + side);
+    const Tensor& inner = input_of(x, first + side);
     std::optional<Logits> logits =
         inner.shape() == x.shape() ? as_logits(inner, depth_left - 1) : std::nullopt;
     // Two addends would round differently if they were summed first.
     if (!logits || (!selects && logits->adds)) continue;
-    const Tensor other = before_broadcast(input_of(x, selects + 1 - side));
+    const Tensor other = before_broadcast(input_of(x, first + 1 - side));
     if (selects) {
       const Tensor condition = before_broadcast(input_of(x));
       const Tensor kept = side == 0 ? condition : logical_not(condition);

@@ -237,8 +237,8 @@ const BlockRoutines& block_routines(int bits, bool rounds_inputs) {
 
 void provide_block_products(Routines& routines) {
   routines.decode_blocks = decode_blocks;
-  routines.block_routines =
-      routines.has_byte_dot ? block_routines<may_have_byte_dot> : block_routines<false>;
+  routines.block_routines = block_routines<false>;
+  if (routines.has_byte_dot) routines.block_routines = block_routines<may_have_byte_dot>;
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ Tensor unmasked_keys(const Tensor& mask, const Shape& scores, int64_t past) {
   const auto bounds = [&](int64_t first) {
     return cast(reshape(slice(mask, 0, first, batch), {batch, 1, 1, 1}), DType::i64);
   };
-  const Tensor before_end = less(iota(keys), bounds(0));
+  Tensor before_end = less(iota(keys), bounds(0));
   if (mask.size() != 2 * batch) return before_end;
   return bitwise_and(before_end, greater_equal(iota(keys), bounds(batch)));
 }

@@ -90,7 +90,7 @@ struct Placement {
 
 Tensor visible_keys(const Call& call, const Placement& place) {
   const Tensor starts = reshape(place.starts, {place.starts.size(), 1, 1, 1});
-  const Tensor so_far = ops::is_not_later(place.count, place.total, starts);
+  Tensor so_far = ops::is_not_later(place.count, place.total, starts);
   const int64_t window = call.integer("local_window_size", -1);
   require(window != 0, "a local window cannot be empty");
   if (window < 0 || window >= place.total) return so_far;
