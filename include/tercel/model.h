@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "tercel/session.h"
@@ -103,6 +105,16 @@ class Model {
 
   Session prepare(const SessionOptions& options = {}) const;
 
+  /// The file's named float tensors that have at least one axis, in its order.
+  NamedTensors weights() const;
+  /// A model with these in place of its weights of the same names, types and shapes.
+  Model with_weights(const NamedTensors& weights) const;
+
+  /// The outputs as lazy tensors, which `grad` can follow to the inputs and to the weights. Any
+  /// `weights` stand in for the model's own. Loops are unrolled, and what steers the model is
+  /// evaluated now.
+  NamedTensors operator()(const NamedTensors& inputs, const NamedTensors& weights = {}) const;
+
   /// For the library's own use.
   const std::shared_ptr<const State>& state() const { return state_; }
 
@@ -110,10 +122,25 @@ class Model {
   std::shared_ptr<const State> state_;
 };
 
+/// The settings of a node in a model, by name.
+using Attributes =
+    std::map<std::string, std::variant<int64_t, float, std::string, Tensor, std::vector<int64_t>,
+                                       std::vector<float>, std::vector<std::string>>>;
+
+/// Builds a node's outputs. It is called for each new set of shapes, on placeholders, with no
+/// tensor for an input that is left out. Other tensors that it uses become constants.
+using CustomOperator = std::function<std::vector<Tensor>(std::span<const Tensor> inputs,
+                                                         const Attributes& attributes)>;
+
+struct LoadOptions {
+  /// By domain and name, such as "vendor.Foo". They come before Tercel's own.
+  std::map<std::string, CustomOperator> operators;
+};
+
 /// Loads a model file, or the one model in a folder.
-Model load(const std::filesystem::path& path);
+Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Loads a model from memory, and keeps no reference to `bytes`.
-Model load(std::span<const std::byte> bytes);
+Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 }  // namespace tercel

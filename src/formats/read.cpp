@@ -28,27 +28,27 @@ fs::path model_in_folder(const fs::path& folder) {
   return folder / *names.begin();
 }
 
-Program import_any(Source& source) {
+Program import_any(Source& source, const LoadOptions& options) {
   if (!onnx::recognizes(source.bytes())) {
     fail(ErrorCode::invalid_model, "{} is not an ONNX model: it is {}", source.name(),
          describe_file(source.bytes()));
   }
-  Program program = onnx::import_model(source);
+  Program program = onnx::import_model(source, options);
   source.expect_unchanged();
   return program;
 }
 
 }  // namespace
 
-Program read_program(const fs::path& path) {
+Program read_program(const fs::path& path, const LoadOptions& options) {
   std::error_code reported_on_opening;
   Source source(fs::is_directory(path, reported_on_opening) ? model_in_folder(path) : path);
-  return import_any(source);
+  return import_any(source, options);
 }
 
-Program read_program(std::span<const std::byte> bytes) {
+Program read_program(std::span<const std::byte> bytes, const LoadOptions& options) {
   Source source(bytes);
-  return import_any(source);
+  return import_any(source, options);
 }
 
 }  // namespace tercel

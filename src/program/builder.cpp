@@ -47,6 +47,14 @@ void ProgramBuilder::add_constant(Slot slot, Tensor value) {
   program_.constants[slot] = std::move(value);
 }
 
+void ProgramBuilder::add_weight(Slot slot) {
+  // Two branches may each have a weight of one name.
+  const std::string_view name = definitions_[slot].name;
+  program_.weights.emplace_back(
+      weight_names_.insert(name).second ? std::string(name) : fmt::format("{}#{}", name, slot),
+      slot);
+}
+
 void ProgramBuilder::add_input(Slot slot, ValueInfo info) {
   const bool has_default = !is_absent(program_.constants[slot]);
   const bool is_inner = open_regions_.size() > 1;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "program/program.h"
@@ -17,6 +18,8 @@ class ProgramBuilder {
   Slot new_slot(std::string_view name = {});
 
   void add_constant(Slot slot, Tensor value);
+  /// Lets users train a constant, by the name of its slot.
+  void add_weight(Slot slot);
   /// An input of the program is optional if a constant was added to its slot before.
   void add_input(Slot slot, ValueInfo info);
   /// Steps may come in any order.
@@ -52,6 +55,7 @@ class ProgramBuilder {
   std::vector<Slot> optional_inputs_;
   std::vector<Definition> definitions_;
   std::vector<Region> open_regions_;  // the program's body first
+  std::unordered_set<std::string_view> weight_names_;
   int regions_taken_ = 0;
 };
 

@@ -52,6 +52,7 @@ Array Call::compute(const Tensor& x) const {
 Tensor Call::result(Array array) const { return interpreter_.result(std::move(array)); }
 void Call::run_each_time() const { interpreter_.run_each_time(); }
 uint64_t Call::draw() const { return interpreter_.draw(); }
+bool Call::keeps_history() const { return interpreter_.keeps_history(); }
 int Call::threads() const { return interpreter_.threads(); }
 
 LazyValues Call::run(const Region& region, LazyValues inputs) const {

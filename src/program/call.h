@@ -79,6 +79,10 @@ class Call {
   /// The same for one round of a loop. The step runs each time.
   LazyValues run_round(const Region& region, LazyValues inputs) const;
 
+  /// Whether results must stay functions of the operands, for gradients, even if the step runs each
+  /// time. Floats must then not pass through `compute`.
+  bool keeps_history() const;
+
   /// What `make()` gives, made once for the model. It may depend on the step's attributes alone,
   /// and a step can keep one such thing.
   template <class Make, class T = std::invoke_result_t<Make>>

@@ -42,6 +42,7 @@ class Interpreter {
   virtual void run_each_time() = 0;
   virtual uint64_t draw() = 0;
   virtual int threads() const = 0;
+  virtual bool keeps_history() const { return false; }
   virtual LazyValues run_round(const Region& region, LazyValues inputs) = 0;
 
   template <class Results>

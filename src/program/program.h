@@ -74,6 +74,8 @@ struct Program {
   Region body;
   /// One entry for each slot: its weight, its default as an optional input, or nothing.
   LazyValues constants;
+  /// The constants that users may train, under names that differ.
+  std::vector<std::pair<std::string, Slot>> weights;
 
   /// The declaration of `body.inputs[position]`.
   const ValueInfo& input(size_t position) const {

@@ -1,17 +1,22 @@
 #include "program/rows.h"
 
 #include "core/fail.h"
+#include "tercel/functions.h"
 
 namespace tercel {
 
-Array row_of(const Array& array, int64_t position) {
-  const Shape& shape = array.shape();
-  const int64_t bytes = array.byte_size() / shape[0];
-  return Array::copy_of(array.dtype(), shape.range(1, shape.size()),
-                        array.bytes().subspan(position * bytes, bytes));
+Rows::Rows(const Call& call, const Tensor& whole)
+    : call_(call), whole_(whole), elements_(call.keeps_history() ? Array() : call.compute(whole)) {}
+
+Tensor Rows::operator[](int64_t position) const {
+  if (call_.keeps_history()) return squeeze(slice(whole_, 0, position, 1), 0);
+  const Shape& shape = whole_.shape();
+  const int64_t bytes = elements_.byte_size() / shape[0];
+  return call_.result(Array::copy_of(whole_.dtype(), shape.range(1, shape.size()),
+                                     elements_.bytes().subspan(position * bytes, bytes)));
 }
 
-void Stack::add(const Array& row) {
+void Stack::add(const Tensor& row) {
   if (count_++ == 0) {
     dtype_ = row.dtype();
     row_shape_ = row.shape();
@@ -19,13 +24,19 @@ void Stack::add(const Array& row) {
   require(row.dtype() == dtype_ && row.shape() == row_shape_,
           "round {} gives {}{} where the first gave {}{}", count_ - 1, row.dtype(), row.shape(),
           dtype_, row_shape_);
-  bytes_.insert(bytes_.end(), row.bytes().begin(), row.bytes().end());
+  if (call_.keeps_history()) {
+    rows_.push_back(expand_dims(row, 0));
+  } else {
+    const Array elements = call_.compute(row);
+    bytes_.insert(bytes_.end(), elements.bytes().begin(), elements.bytes().end());
+  }
 }
 
-Array Stack::finish() && {
-  Shape shape{count_};
-  for (const int64_t extent : row_shape_) shape.push_back(extent);
-  return Array::copy_of(dtype_, shape, bytes_);
+Tensor Stack::finish() const {
+  if (call_.keeps_history()) return concat(rows_, 0);
+  Shape shape = row_shape_;
+  shape.insert(0, count_);
+  return call_.result(Array::copy_of(dtype_, shape, bytes_));
 }
 
 }  // namespace tercel

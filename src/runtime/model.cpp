@@ -22,12 +22,12 @@ Model::State::State(Program parsed) : program(std::move(parsed)) {
     input_positions[program.input(i).name] = i;
 }
 
-Model load(const std::filesystem::path& path) {
-  return Model(state_from([&] { return read_program(path); }));
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
+  return Model(state_from([&] { return read_program(path, options); }));
 }
 
-Model load(std::span<const std::byte> bytes) {
-  return Model(state_from([&] { return read_program(bytes); }));
+Model load(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return Model(state_from([&] { return read_program(bytes, options); }));
 }
 
 Model::Model(const NamedTensors& inputs, const NamedTensors& outputs)

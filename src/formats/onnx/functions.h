@@ -5,18 +5,22 @@
 #include <tuple>
 
 #include "formats/onnx/message.h"
+#include "tercel/model.h"
 
 namespace tercel::onnx {
 
-/// The functions that a model defines, which its nodes may use as operators.
+/// The functions that a model's nodes may use as operators: its own, and the user's.
 class Functions {
  public:
-  explicit Functions(const Message& model);
+  Functions(const Message& model, const LoadOptions& options);
 
-  /// The `FunctionProto` that a node calls, or null.
+  /// The user's function for a node, or null.
+  const CustomOperator* find_custom(const Message& node) const;
+  /// Else the `FunctionProto` that it calls, or null.
   const Message* find(const Message& node) const;
 
  private:
+  const LoadOptions& options_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Message> functions_;
 };

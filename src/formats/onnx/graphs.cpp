@@ -10,6 +10,7 @@
 #include "formats/onnx/operators/table.h"
 #include "formats/onnx/opsets.h"
 #include "formats/onnx/tensors.h"
+#include "program/custom_operator.h"
 #include "program/names.h"
 
 namespace tercel::onnx {
@@ -70,7 +71,10 @@ class GraphReader {
   template <class Read>
   void add_constant(const Message& tensor, const Scope& scope, const Read& read) {
     const std::string_view name = tensor.text(field::tensor::name);
-    builder_.add_constant(scope.names.own(name), reading("initializer", name, read));
+    const Slot slot = scope.names.own(name);
+    const Tensor value = reading("initializer", name, read);
+    builder_.add_constant(slot, value);
+    if (is_float(value.dtype()) && value.rank() > 0) builder_.add_weight(slot);
   }
 
   static ValueInfo declare(std::string_view role, const Message& value_info) {
@@ -95,20 +99,29 @@ class GraphReader {
       expand(*function, step, arguments_of(node, scope), scope.opsets);
       return;
     }
-    const std::string_view domain = canonical_domain(node.text(field::node::domain));
     step.operation = operation_of(node);
-    step.implementation = find_operator(domain, node.text(field::node::op_type));
-    if (step.implementation == nullptr)
-      fail(ErrorCode::unsupported, "Tercel lacks its operator {:?}", step.operation);
-    step.version = scope.opsets.version_of(domain);
     for (const auto& [name, argument] : arguments_of(node, scope)) {
       std::optional<Attribute> value =
           reading("attribute", name, [&, &given = argument] { return read_argument(given); });
       if (value) step.attributes.emplace_back(name, *std::move(value));
     }
+    if (const CustomOperator* custom = functions_.find_custom(node)) {
+      implement_with(step, *custom);
+    } else {
+      implement(step, node, scope.opsets);
+    }
+    builder_.add_step(std::move(step));
+  }
+
+  void implement(Step& step, const Message& node, const Opsets& opsets) {
+    const std::string_view domain = canonical_domain(node.text(field::node::domain));
+    step.implementation = find_operator(domain, node.text(field::node::op_type));
+    if (step.implementation == nullptr) {
+      fail(ErrorCode::unsupported, "Tercel lacks its operator {:?}", step.operation);
+    }
+    step.version = opsets.version_of(domain);
     finish_attributes(step);
     if (step.operation == "Constant") hoist_constant(step);
-    builder_.add_step(std::move(step));
   }
 
   // Up to half of an export's nodes are constants, which no trace need run. The step stays, dead.

@@ -16,7 +16,7 @@ bool recognizes(std::string_view bytes) {
   return model.reaches(field::model::ir_version) && model.reaches(field::model::graph);
 }
 
-Program import_model(Source& source) {
+Program import_model(Source& source, const LoadOptions& options) {
   const Message model(source.bytes());
   if (model.is_cut_short()) {
     fail(ErrorCode::invalid_model,
@@ -26,7 +26,7 @@ Program import_model(Source& source) {
   }
   std::string missing;
   try {
-    const Functions functions(model);
+    const Functions functions(model, options);
     missing = missing_operators(model.message(field::model::graph), functions);
     if (missing.empty()) {
       Program program = read_graphs(model, functions, source);

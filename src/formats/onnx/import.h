@@ -10,6 +10,6 @@ namespace tercel::onnx {
 /// Whether the bytes begin as an ONNX model does. The format has no signature.
 bool recognizes(std::string_view bytes);
 
-Program import_model(Source& source);
+Program import_model(Source& source, const LoadOptions& options);
 
 }  // namespace tercel::onnx

@@ -30,8 +30,9 @@ struct Survey {
       if (const Message* function = functions.find(node)) {
         if (called.insert(function).second)
           add(function->messages(field::function::node), depth + 1);
-      } else if (find_operator(canonical_domain(node.text(field::node::domain)), op_type) ==
-                 nullptr) {
+      } else if (functions.find_custom(node) == nullptr &&
+                 find_operator(canonical_domain(node.text(field::node::domain)), op_type) ==
+                     nullptr) {
         Uses& uses = missing[operation_of(node)];
         if (uses.count++ == 0) uses.first_node = node_name(node);
       }

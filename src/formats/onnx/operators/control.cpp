@@ -46,7 +46,7 @@ class Rounds {
       fail(ErrorCode::invalid_model, "it carries {} values, but has {} outputs", carried_.size(),
            call.output_count());
     }
-    stacks_.resize(call.output_count() - carried_.size());
+    stacks_ = std::vector(call.output_count() - carried_.size(), Stack(call));
   }
 
   const Region& body() const { return body_; }
@@ -58,17 +58,16 @@ class Rounds {
     LazyValues outputs = call_.run_round(body_, std::move(before));
     auto next = outputs.begin() + more_;
     for (LazyValue& value : carried_) value = std::move(*next++);
-    for (Stack& stack : stacks_) stack.add(call_.read(tensor_in(*next++)));
+    for (Stack& stack : stacks_) stack.add(tensor_in(*next++));
     outputs.resize(more_);
     return outputs;
   }
 
   /// The carried values, and then the stacks.
   LazyValues finish() && {
-    for (Stack& stack : stacks_) {
+    for (const Stack& stack : stacks_) {
       const ValueInfo& declared = body_.declared_outputs[more_ + carried_.size()];
-      carried_.emplace_back(
-          call_.result(stack.empty() ? no_rows_of(declared) : std::move(stack).finish()));
+      carried_.emplace_back(stack.empty() ? call_.result(no_rows_of(declared)) : stack.finish());
     }
     return std::move(carried_);
   }
@@ -144,16 +143,15 @@ LazyValues scan_rows(const Call& call, LazyValues states, std::span<const Tensor
                      std::string_view directions) {
   Rounds rounds(call, std::move(states), 0);
   const int64_t length = scanned[0].extent(0);
-  std::vector<Array> arrays;
+  std::vector<Rows> wholes;
   for (const Tensor& x : scanned) {
     require(x.extent(0) == length, "it scans axes of lengths {} and {} together", length,
             x.extent(0));
-    arrays.push_back(
-        call.compute(setting(call, directions, arrays.size()) != 0 ? ops::flip(x, 0) : x));
+    wholes.emplace_back(call, setting(call, directions, wholes.size()) != 0 ? ops::flip(x, 0) : x);
   }
   for (int64_t position = 0; position < length; ++position) {
     LazyValues rows;
-    for (const Array& array : arrays) rows.emplace_back(call.result(row_of(array, position)));
+    for (const Rows& whole : wholes) rows.emplace_back(whole[position]);
     rounds.run({}, std::move(rows));
   }
   return std::move(rounds).finish();
@@ -167,7 +165,7 @@ LazyValues scan_batch(const Call& call, int first_scanned) {
   const int64_t batch = call.input(first_scanned).extent(0);
   require(batch > 0 && (!call.has_input(0) || std::ssize(lengths) == batch),
           "it needs a length for each of at least one entry");
-  std::vector<Stack> stacks(call.output_count());
+  std::vector stacks(call.output_count(), Stack(call));
   for (int64_t entry = 0; entry < batch; ++entry) {
     const int64_t used = lengths.empty() ? length : lengths[entry];
     LazyValues states;
@@ -183,13 +181,12 @@ LazyValues scan_batch(const Call& call, int first_scanned) {
     for (int i = 0;
          const LazyValue& result : scan_rows(call, std::move(states), scanned, "directions")) {
       const Tensor& x = tensor_in(result);
-      stacks[i].add(
-          call.compute(i + 1 < first_scanned ? x : ops::pad_axis(x, 0, 0, length - used, 0)));
+      stacks[i].add(i + 1 < first_scanned ? x : ops::pad_axis(x, 0, 0, length - used, 0));
       ++i;
     }
   }
   LazyValues results;
-  for (Stack& stack : stacks) results.emplace_back(call.result(std::move(stack).finish()));
+  for (const Stack& stack : stacks) results.emplace_back(stack.finish());
   return results;
 }
 
