@@ -1,0 +1,48 @@
+#pragma once
+
+// Tensors, and the arguments that describe them, to and from Python. `what` names the value in the
+// error. `tercel.Tensor` is `nb::class_<Tensor>`, so nanobind's own casters work on it too.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tercel/array_api.h"
+#include "values.h"
+
+namespace tercel::python {
+
+/// A new `tercel.Tensor`, or None for no tensor.
+nb::object to_python(Tensor tensor);
+nb::list to_python(std::span<const Tensor> tensors);
+
+bool is_tensor(nb::handle value);
+
+/// The handle inside a `tercel.Tensor`. Assigning to it rebinds that object.
+inline Tensor& handle_of(nb::handle tensor) { return *nb::inst_ptr<Tensor>(tensor); }
+
+/// From a tensor, or as a copy of a NumPy array, a number or nested lists of numbers.
+Tensor as_tensor(nb::handle value, std::string_view what);
+/// None gives no tensor.
+Tensor as_optional_tensor(nb::handle value, std::string_view what);
+std::vector<Tensor> as_tensors(nb::handle values, std::string_view what);
+
+/// From Python's and NumPy's scalars, and from nothing else.
+std::optional<xp::Number> number_in(nb::handle value);
+/// A number stays one, and anything else goes through `as_tensor`.
+xp::Term as_term(nb::handle value, std::string_view what);
+
+double as_double(nb::handle value, std::string_view what);
+/// From whatever `numpy.dtype` takes.
+DType as_dtype(nb::handle value);
+std::optional<DType> as_optional_dtype(nb::handle value);
+/// From an int or a sequence of them.
+Shape as_shape(nb::handle value, std::string_view what);
+Axes as_axes(nb::handle value, std::string_view what);
+/// From a name or a `DeviceInfo`. None gives "cpu".
+std::string as_device(nb::handle value);
+
+nb::tuple to_python(const Shape& shape);
+
+}  // namespace tercel::python
