@@ -18,4 +18,8 @@ namespace tercel {
 std::vector<Tensor> operand_gradients(const Tensor& operation, const Tensor& result,
                                       const Tensor& seed, std::span<const bool> wanted);
 
+/// The sum of two gradients of one tensor, either of which may be missing. Those that came through
+/// neighbouring slices are joined, so cutting a tensor into n parts does not cost n passes over it.
+Tensor add_gradients(const Tensor& a, const Tensor& b);
+
 }  // namespace tercel

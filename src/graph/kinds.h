@@ -273,6 +273,38 @@ struct BlockMatMul {
   auto fields() const { return std::tie(bits, block, rounds_inputs); }
 };
 
+/// (x, values, of the shape of a pool of `x`). Zeros like `x`, with each value added where its
+/// window has its first largest element.
+struct Unpool {
+  static constexpr std::string_view name = "unpool";
+  Window window;
+  auto fields() const { return std::tie(window); }
+};
+
+/// (x, y, of the shape of a convolution of `x`). For each weight of that convolution, the sum of
+/// the products of the elements of `x` and `y` that it joins.
+struct Correlate {
+  static constexpr std::string_view name = "correlate";
+  Window window;
+  int64_t groups;
+  auto fields() const { return std::tie(window, groups); }
+};
+
+/// (x, direction). How the normalized `x` changes as `x` moves that way.
+struct NormalizeSlope {
+  static constexpr std::string_view name = "normalize_slope";
+  Normalize norm;
+  auto fields() const { return norm.fields(); }
+};
+
+/// (query, key, value, weighting), all with the same leading axes and features, then optionally a
+/// mask. The slopes of sum(attention * weighting) by the first three, joined along the positions.
+struct AttentionSlopes {
+  static constexpr std::string_view name = "attention_slopes";
+  Attention attention;
+  auto fields() const { return attention.fields(); }
+};
+
 /// (whatever its kernel takes)
 struct Custom {
   static constexpr std::string_view name = "custom";
@@ -280,10 +312,10 @@ struct Custom {
   auto fields() const { return std::tie(kernel->identity); }
 };
 
-using Any =
-    std::variant<Input, Constant, Iota, RandomBits, Unary, Binary, Select, Cast, Quantize,
-                 Dequantize, Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad, Gather,
-                 Scatter, ArgSort, Cumulative, Reduce, MatMul, Conv, Pool, Softmax, Normalize,
-                 Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv, BlockMatMul, Custom>;
+using Any = std::variant<Input, Constant, Iota, RandomBits, Unary, Binary, Select, Cast, Quantize,
+                         Dequantize, Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad,
+                         Gather, Scatter, ArgSort, Cumulative, Reduce, MatMul, Conv, Pool, Softmax,
+                         Normalize, Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv,
+                         BlockMatMul, Unpool, Correlate, NormalizeSlope, AttentionSlopes, Custom>;
 
 }  // namespace tercel::kind

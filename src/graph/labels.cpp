@@ -62,6 +62,8 @@ int64_t flop_count(const Tensor& x) {
     const int64_t scores = x.size() / x.extent(-1) * input_of(x, 1).extent(-2);
     return 2 * scores * (input_of(x).extent(-1) + x.extent(-1));
   }
+  if (is<kind::Correlate>(x)) return 2 * input_of(x, 1).size() * (x.size() / x.extent(0));
+  if (is<kind::AttentionSlopes>(x)) return 10 * input_of(x).size() * input_of(x, 1).extent(-2);
   if (is<kind::Lstm, kind::Gru>(x)) return 2 * input_of(x).size() * x.extent(-1);
   return 0;
 }

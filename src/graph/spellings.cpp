@@ -1,6 +1,7 @@
 #include "graph/spellings.h"
 
 #include "core/shapes.h"
+#include "graph/adjoints.h"
 #include "graph/products.h"
 #include "tercel/functions.h"
 
@@ -28,11 +29,7 @@ Tensor spell(const kind::Normalize& norm, const Operands& in) {
 }
 
 Tensor spell(const kind::Attention& attention, const Operands& in) {
-  Tensor scores = matmul(in[0], matrix_transpose(in[1])) * attention.scale;
-  if (in.size() > 4) scores = where(cast(in[4], DType::boolean), scores, 0);
-  if (in.size() > 3) scores = scores + in[3];
-  const Tensor weights = spell(kind::Softmax{scores.rank() - 1, false}, {scores});
-  return matmul(attention.zeroes_nan ? where(isnan(weights), 0, weights) : weights, in[2]);
+  return matmul(attention_weights(attention, in), in[2]);
 }
 
 Tensor spell(const kind::Lstm&, const Operands& in) {
@@ -97,6 +94,14 @@ Tensor spell(const kind::BlockMatMul& layer, const Operands& in) {
 }
 
 }  // namespace
+
+Tensor attention_weights(const kind::Attention& attention, const Operands& in) {
+  Tensor scores = matmul(in[0], matrix_transpose(in[1])) * attention.scale;
+  if (in.size() > 4) scores = where(cast(in[4], DType::boolean), scores, 0);
+  if (in.size() > 3) scores = scores + in[3];
+  const Tensor weights = spell(kind::Softmax{scores.rank() - 1, false}, {scores});
+  return attention.zeroes_nan ? where(isnan(weights), 0, weights) : weights;
+}
 
 Tensor spell_out(const Tensor& x) {
   // Sums of squares and of exponentials overflow a 16-bit float long before the result does.

@@ -127,7 +127,7 @@ Tensor conv_transpose(const Tensor& x, const Tensor& weights, const Window& wind
     fail(ErrorCode::unsupported, "the strides {} of a transposed convolution multiply to over {}",
          phases, most_phases);
   }
-  bool is_even = groups == 1;
+  bool is_even = groups == 1 && element_count(phases) > 1;
   for (int i = 0; i < window.size(); ++i)
     is_even = is_even && has_even_phases(window[i], x.extent(i + 2), extents[i]);
   return is_even ? all_phases_at_once(x, filters, window, shape)

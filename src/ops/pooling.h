@@ -11,7 +11,4 @@ Tensor average_pool(const Tensor& x, const Window& window, const Window& counted
 /// The `p`-norm under `window`.
 Tensor norm_pool(const Tensor& x, const Window& window, double p);
 
-/// For each result of `max_pool`, the row-major offset in `x` of the first element that has it.
-Tensor max_pool_offsets(const Tensor& x, const Window& window);
-
 }  // namespace tercel::ops

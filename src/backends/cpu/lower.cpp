@@ -66,6 +66,10 @@ Lowering lowering_for(const Tensor& x) {
   if (is<kind::Normalize>(x)) return lower_normalize;
   if (is<kind::Attention>(x)) return lower_attention;
   if (is<kind::Lstm, kind::Gru>(x)) return lower_recurrent;
+  if (is<kind::Unpool>(x)) return lower_unpool;
+  if (is<kind::Correlate>(x)) return lower_correlate;
+  if (is<kind::NormalizeSlope>(x)) return lower_normalize_slope;
+  if (is<kind::AttentionSlopes>(x)) return lower_attention_slopes;
   return lower_on_reference;
 }
 

@@ -33,6 +33,21 @@ Tensor pool(kind::Pool::Function function, const Tensor& x, const Window& window
   return make_node(kind::Pool{function, window}, {x}, x.dtype(), shape);
 }
 
+/// What the window sees, as [batch, channels, places, taps, places, taps, ...].
+Tensor unfolded(Tensor x, const Window& window, const Shape& pooled, double padding) {
+  for (int i = window.size() - 1; i >= 0; --i) {
+    const WindowAxis& axis = window[i];
+    const Tensor taps =
+        expand_dims(iota(pooled[i + 2]), 1) * axis.stride + iota(axis.size) * axis.dilation;
+    Shape before = Shape::filled(x.rank(), 0);
+    Shape after = before;
+    before[i + 2] = axis.pad_before;
+    after[i + 2] = axis.pad_after;
+    x = take(pad(x, before, after, padding), taps, i + 2);
+  }
+  return x;
+}
+
 }  // namespace
 
 void check_window(const Window& window, const Tensor& x) {
@@ -79,6 +94,20 @@ Tensor max_pool(const Tensor& x, const Window& window) {
 
 Tensor sum_pool(const Tensor& x, const Window& window) {
   return pool(kind::Pool::Function::sum, x, window);
+}
+
+Tensor max_pool_offsets(const Tensor& x, const Window& window) {
+  Tensor largest = max_pool(x, window);
+  const Shape pooled = largest.shape();
+  Axes tap_axes;
+  for (int i = 0; i < window.size(); ++i) {
+    tap_axes.push_back(3 + 2 * i);
+    largest = expand_dims(largest, tap_axes.back());
+  }
+  const auto nowhere = static_cast<double>(x.size());
+  const Tensor seen = unfolded(x, window, pooled, 0);
+  const Tensor offsets = unfolded(reshape(iota(x.size()), x.shape()), window, pooled, nowhere);
+  return min(where(bitwise_or(equal(seen, largest), isnan(seen)), offsets, nowhere), tap_axes);
 }
 
 }  // namespace tercel

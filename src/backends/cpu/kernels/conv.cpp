@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/images.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/product.h"
@@ -80,24 +79,6 @@ std::vector<Region> regions_of(const PlanBuilder& builder, const Tensor& conv) {
     saving -= (&region == regions.data() ? 0 : 10'000 + weights / 2) + rows * weights / 16;
   }
   return saving > 0 ? regions : std::vector<Region>();
-}
-
-/// The input with its padding in place, which `window` then no longer has.
-View padded_input(PlanBuilder& builder, const Tensor& conv, Window& window) {
-  const Tensor& input = input_of(conv);
-  Shape before{0, 0};
-  Shape shape = input.shape();
-  for (WindowAxis& axis : window) {
-    shape[before.size()] += axis.pad_before + axis.pad_after;
-    before.push_back(axis.pad_before);
-    axis.pad_before = axis.pad_after = 0;
-  }
-  if (shape == input.shape()) return with_channels_last(builder, input);
-  const View padded =
-      builder.temporary(input.dtype(), Layout::dense(shape, channels_last(conv.rank())));
-  emit_pad(builder, builder.view(input), padded, before,
-           is<kind::QuantizedConv>(conv) ? builder.view(input_of(conv, 2)) : View());
-  return padded;
 }
 
 /// Lists the region's taps in the order of the weights, with neighbours in memory joined.

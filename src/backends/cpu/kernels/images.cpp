@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/images.h"
 
+#include "backends/cpu/kernels/copy.h"
+
 namespace tercel::cpu {
 
 View with_channels_last(PlanBuilder& builder, const Tensor& x) {
@@ -12,6 +14,23 @@ View image_result(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
   return group.epilogue.residual ? builder.result(x, channels_last(x.rank()))
                                  : builder.joined_result(x);
+}
+
+View padded_input(PlanBuilder& builder, const Tensor& conv, Window& window) {
+  const Tensor& input = input_of(conv);
+  Shape before{0, 0};
+  Shape shape = input.shape();
+  for (WindowAxis& axis : window) {
+    shape[before.size()] += axis.pad_before + axis.pad_after;
+    before.push_back(axis.pad_before);
+    axis.pad_before = axis.pad_after = 0;
+  }
+  if (shape == input.shape()) return with_channels_last(builder, input);
+  const View padded =
+      builder.temporary(input.dtype(), Layout::dense(shape, channels_last(conv.rank())));
+  emit_pad(builder, builder.view(input), padded, before,
+           is<kind::QuantizedConv>(conv) ? builder.view(input_of(conv, 2)) : View());
+  return padded;
 }
 
 View conv_matrices(const PlanBuilder& builder, const Tensor& conv) {

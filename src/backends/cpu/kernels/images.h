@@ -12,6 +12,10 @@ View with_channels_last(PlanBuilder& builder, const Tensor& x);
 /// A home for the group's result, whose pixels are evenly spaced.
 View image_result(PlanBuilder& builder, const Group& group);
 
+/// A convolution's input, channels-last and with its padding in place, which `window` then no
+/// longer has.
+View padded_input(PlanBuilder& builder, const Tensor& conv, Window& window);
+
 /// A convolution's weights, seen as a [taps..., channels, outputs] matrix for each group.
 View conv_matrices(const PlanBuilder& builder, const Tensor& conv);
 

@@ -30,6 +30,10 @@ void lower_softmax(PlanBuilder& builder, const Group& group);
 void lower_normalize(PlanBuilder& builder, const Group& group);
 void lower_attention(PlanBuilder& builder, const Group& group);
 void lower_recurrent(PlanBuilder& builder, const Group& group);
+void lower_unpool(PlanBuilder& builder, const Group& group);
+void lower_correlate(PlanBuilder& builder, const Group& group);
+void lower_normalize_slope(PlanBuilder& builder, const Group& group);
+void lower_attention_slopes(PlanBuilder& builder, const Group& group);
 
 bool is_depthwise(const Tensor& conv);
 /// Whether `first` is a 1x1 convolution that can be computed inside the depthwise one after it.

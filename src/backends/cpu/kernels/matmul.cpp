@@ -1,11 +1,44 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/narrowing.h"
 #include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/strided_product.h"
 
 namespace tercel::cpu {
+namespace {
+
+/// Whether a product of two matrices has its depth outermost in both, as a sum over a batch does.
+/// Their rows have to be short enough for a block of them to spread over the sets of L2.
+bool sums_outer_products(const PlanBuilder& builder, const Tensor& x) {
+  constexpr int64_t longest_row = 1024;
+  if (!is<kind::MatMul>(x) || x.rank() != 2 || is_constant(input_of(x, 1))) return false;
+  const Layout& a = builder.view(input_of(x, 0)).layout;
+  const Layout& b = builder.view(input_of(x, 1)).layout;
+  return !a.is_contiguous_along(1) && b.is_contiguous_along(1) &&
+         std::max(std::abs(a.strides[1]), std::abs(b.strides[0])) <= longest_row;
+}
+
+void lower_outer_products(PlanBuilder& builder, const Group& group) {
+  const View& a = builder.view(input_of(group.anchor(), 0));
+  const View& b = builder.view(input_of(group.anchor(), 1));
+  emit_strided_product(builder, "matmul",
+                       {.a = a,
+                        .a_rows = a.layout.axes(0, 1),
+                        .a_depth = a.layout.axes(1, 2),
+                        .b = b,
+                        .b_step = b.layout.strides[0],
+                        .c = builder.result(group.result(), {0, 1}),
+                        .columns = b.layout.shape[1]},
+                       group);
+}
+
+}  // namespace
 
 void lower_matmul(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
+  if (sums_outer_products(builder, x)) {
+    lower_outer_products(builder, group);
+    return;
+  }
   const int batch_rank = x.rank() - 2;
   const Axes order = axis_range(0, x.rank());
   View a = builder.view(input_of(x, 0));

@@ -78,4 +78,19 @@ void lower_normalize(PlanBuilder& builder, const Group& group) {
   });
 }
 
+void lower_normalize_slope(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  const kind::Normalize attributes = as<kind::NormalizeSlope>(x)->norm;
+  Step step(builder);
+  const Rows rows(builder, step, group, axis_range(x.rank() - attributes.axis_count, x.rank()));
+  const Place direction = step.read(builder.dense(builder.view(input_of(x, 1)), rows.order));
+  const Routines* routines = &builder.routines();
+  step.emit("normalize_slope", x.size(), [=](const Frame& frame) {
+    rows.for_each(frame, [&](const float* from, float* to) {
+      const float* beside = frame.at(direction) + (to - frame.at(rows.output));
+      routines->normalize_slope(from, beside, to, rows.length, attributes);
+    });
+  });
+}
+
 }  // namespace tercel::cpu

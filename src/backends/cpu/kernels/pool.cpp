@@ -136,4 +136,40 @@ void lower_pool(PlanBuilder& builder, const Group& group) {
   }
 }
 
+// Windows may overlap, so a thread has whole images.
+void lower_unpool(PlanBuilder& builder, const Group& group) {
+  const Tensor& x = group.result();
+  const View from = with_channels_last(builder, input_of(x));
+  const View pooled = with_channels_last(builder, input_of(x, 1));
+  const View to = builder.result(x, channels_last(x.rank()));
+  Step step(builder);
+  const PlacedImages input(step.read(from), from.layout);
+  const PlacedImages values(step.read(pooled), pooled.layout);
+  const PlacedImages output(step.write(to), to.layout);
+  const int64_t channels = x.extent(1);
+  const Split split(builder.threads(), x.extent(0), x.size() / x.extent(0) / 2 + 1);
+  const std::array window = planar(as<kind::Unpool>(x)->window);
+  step.emit("unpool", x.size(), [=, unpool = builder.routines().unpool](const Frame& frame) {
+    split.run([&](Range images, int) {
+      for (int64_t image = images.first; image < images.last; ++image) {
+        const Image<float> sums = output.at<float>(frame, image);
+        // Rows are cleared just ahead of their use, so that they stay in the cache.
+        int64_t cleared = 0;
+        const auto clear_before = [&](int64_t end) {
+          for (; cleared < std::min(end, sums.height); ++cleared) {
+            std::fill_n(sums.at(cleared, 0), sums.width * channels, 0.0F);
+          }
+        };
+        for (int64_t y = 0; y < values.geometry().height; ++y) {
+          clear_before(y * window[0].stride + window[0].reach());
+          unpool({input.at<const float>(frame, image), values.at<float>(frame, image), y, channels,
+                  window.data(), true},
+                 sums);
+        }
+        clear_before(sums.height);
+      }
+    });
+  });
+}
+
 }  // namespace tercel::cpu

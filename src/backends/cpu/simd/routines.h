@@ -96,6 +96,9 @@ struct PanelProduct {
   std::span<const std::byte> upcoming;
   /// Whether C is unlikely to be in the cache.
   bool c_is_cold = false;
+  /// For the routines that read both operands in place: from one step of the depth to the next.
+  int64_t a_step = 1;
+  int64_t b_step = 0;
 };
 
 using Multiply = void (*)(const PanelProduct& product);
@@ -294,6 +297,12 @@ struct Routines {
   /// The sum of weights[r] * rows[r].
   void (*mix_rows)(const float* weights, const ColumnReduction& rows);
 
+  // strided_products.cpp
+  /// As `multiply`, but B is not packed, and the depth may have any stride in either operand.
+  Multiply multiply_strided;
+  /// Likewise, but each column has an A of its own, which lies beside that of the column before.
+  Multiply multiply_by_column;
+
   // word_products.cpp
   WordFormat bytes;
   WordFormat bf16;
@@ -341,6 +350,10 @@ struct Routines {
   void (*log_softmax)(const float* row, float* out, int64_t length);
   void (*normalize)(const float* row, float* out, int64_t length, const kind::Normalize& attributes,
                     const Finish& finish);
+  void (*normalize_slope)(const float* row, const float* direction, float* out, int64_t length,
+                          const kind::Normalize& attributes);
+  /// Replaces `direction` with `scale` times the slope that way of the softmax that gave `weights`.
+  void (*softmax_slope)(const float* weights, float* direction, int64_t length, float scale);
 
   // searches.cpp. Each gives the first such position, and NaN is larger than any number.
   /// Of an element that is neither `bound` nor on its other side, or else `length`.
@@ -353,6 +366,8 @@ struct Routines {
   // windows.cpp
   void (*depthwise)(const DepthwiseRow& row);
   void (*pool)(const PoolRow& row);
+  /// Adds each of the row's outputs to `sums`, where its window has its first largest input.
+  void (*unpool)(const PoolRow& row, const Image<float>& sums);
   void (*pool_plane)(const PoolPlane& plane);
 
   // winograd.cpp. The 36 transformed planes lie `plane_stride` apart.
@@ -373,6 +388,7 @@ std::span<const Routines> supported_routines();
 
 // Each fills in its file's part of the table, for one of Highway's targets.
 void provide_products(int64_t target, Routines& routines);
+void provide_strided_products(int64_t target, Routines& routines);
 void provide_word_products(int64_t target, Routines& routines);
 void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);

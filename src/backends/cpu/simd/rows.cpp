@@ -219,30 +219,70 @@ HWY_FLATTEN void log_softmax(const float* row, float* out, int64_t length) {
                   [&](int64_t i, int64_t n) { store(shifted(i, n) - log_sum, out + i, n); });
 }
 
+/// What takes the elements of a row to their normalized values.
+class Normalizer {
+ public:
+  Normalizer(const float* row, int64_t length, const kind::Normalize& attributes) : row_(row) {
+    const float share = 1 / static_cast<float>(length);
+    // The mean in two parts, so that it is exact even where it dwarfs the deviations.
+    const auto centered = [&](int64_t i, int64_t n) { return load(row + i, n) - splat(coarse_); };
+    if (attributes.centered) {
+      coarse_ = total(length, centered) * share;
+      fine_ = total(length, centered) * share;
+    }
+    const float squares = total(length, [&](int64_t i, int64_t n) {
+      const Vector d = centered(i, n);
+      return d * d;
+    });
+    const float variance = std::max(squares * share - fine_ * fine_, 0.0F);
+    factor_ = 1 / std::sqrt(variance + static_cast<float>(attributes.epsilon));
+  }
+
+  Vector factor() const { return splat(factor_); }
+  Vector operator()(int64_t i, int64_t n) const {
+    return (load(row_ + i, n) - splat(coarse_) - splat(fine_)) * factor();
+  }
+
+ private:
+  const float* row_;
+  float coarse_ = 0;
+  float fine_ = 0;
+  float factor_;
+};
+
 HWY_FLATTEN void normalize(const float* row, float* out, int64_t length,
                            const kind::Normalize& attributes, const Finish& finish) {
-  const float share = 1 / static_cast<float>(length);
-  // The mean in two parts, so that it is exact even where it dwarfs the deviations.
-  Vector coarse = splat(0);
-  const auto centered = [&](int64_t i, int64_t n) { return load(row + i, n) - coarse; };
-  float fine = 0;
-  if (attributes.centered) {
-    coarse = splat(total(length, centered) * share);
-    fine = total(length, centered) * share;
-  }
-  const float squares = total(length, [&](int64_t i, int64_t n) {
-    const Vector d = centered(i, n);
-    return d * d;
-  });
-  const float variance = std::max(squares * share - fine * fine, 0.0F);
-  const Vector factor = splat(1 / std::sqrt(variance + static_cast<float>(attributes.epsilon)));
+  const Normalizer normalized(row, length, attributes);
   const float* scale = finish.scale;
   const float* bias = finish.bias;
   for_each_vector(length, [&](int64_t i, int64_t n) {
-    Vector y = (centered(i, n) - splat(fine)) * factor;
+    Vector y = normalized(i, n);
     if (scale != nullptr) y *= load(scale + i, n);
     if (bias != nullptr) y += load(bias + i, n);
     store(y, out + i, n);
+  });
+}
+
+HWY_FLATTEN void normalize_slope(const float* row, const float* direction, float* out,
+                                 int64_t length, const kind::Normalize& attributes) {
+  const auto mean = [&](const auto& terms) {
+    return splat(total(length, terms) / static_cast<float>(length));
+  };
+  const auto moved = [&](int64_t i, int64_t n) { return load(direction + i, n); };
+  const Vector shift = attributes.centered ? mean(moved) : splat(0);
+  const Normalizer normalized(row, length, attributes);
+  const Vector stretch = mean([&](int64_t i, int64_t n) { return moved(i, n) * normalized(i, n); });
+  for_each_vector(length, [&](int64_t i, int64_t n) {
+    store((moved(i, n) - shift - normalized(i, n) * stretch) * normalized.factor(), out + i, n);
+  });
+}
+
+HWY_FLATTEN void softmax_slope(const float* weights, float* direction, int64_t length,
+                               float scale) {
+  const Vector mean = splat(total(
+      length, [&](int64_t i, int64_t n) { return load(weights + i, n) * load(direction + i, n); }));
+  for_each_vector(length, [&](int64_t i, int64_t n) {
+    store((load(direction + i, n) - mean) * load(weights + i, n) * splat(scale), direction + i, n);
   });
 }
 
@@ -254,6 +294,8 @@ void provide_rows(Routines& routines) {
   routines.mask_row = mask_row;
   routines.log_softmax = log_softmax;
   routines.normalize = normalize;
+  routines.normalize_slope = normalize_slope;
+  routines.softmax_slope = softmax_slope;
 }
 
 }  // namespace

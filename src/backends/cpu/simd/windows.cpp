@@ -187,7 +187,36 @@ void pool_plane(const PoolPlane& plane) {
   plane.takes_maximum ? pool_plane_with<true>(plane) : pool_plane_with<false>(plane);
 }
 
+HWY_FLATTEN void unpool(const PoolRow& shared, const Image<float>& shared_sums) {
+  const PoolRow row = shared;
+  const Image<float> sums = shared_sums;
+  const Taps down = taps_inside(row.window[0], row.y, row.input.height);
+  for (int64_t place = 0; place < row.output.width; ++place) {
+    const Taps across = taps_inside(row.window[1], place, row.input.width);
+    const auto for_each_tap = [&](const auto& action) {
+      for (int64_t y = down.first; y < down.end; y += row.window[0].dilation) {
+        for (int64_t x = across.first; x < across.end; x += row.window[1].dilation) action(y, x);
+      }
+    };
+    for_each_vector(row.channels, [&](int64_t i, int64_t n) {
+      Vector largest = splat(-infinity);
+      for_each_tap([&](int64_t y, int64_t x) {
+        largest = maximum(largest, load(row.input.at(y, x) + i, n));
+      });
+      Vector unclaimed = load(row.output.at(row.y, place) + i, n);
+      for_each_tap([&](int64_t y, int64_t x) {
+        const Vector value = load(row.input.at(y, x) + i, n);
+        const auto wins = hn::Or(hn::Eq(value, largest), hn::IsNaN(value));
+        float* sum = sums.at(y, x) + i;
+        store(load(sum, n) + hn::IfThenElseZero(wins, unclaimed), sum, n);
+        unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+      });
+    });
+  }
+}
+
 void provide_windows(Routines& routines) {
+  routines.unpool = unpool;
   routines.depthwise = depthwise;
   routines.pool = pool;
   routines.pool_plane = pool_plane;

@@ -117,7 +117,7 @@ std::vector<Tensor> maximum_pool(const Call& call) {
   const Tensor& x = call.input(0);
   const Window window = pool_window(call, x);
   if (!call.wants_output(1)) return {max_pool(x, window), {}};
-  Tensor offsets = ops::max_pool_offsets(x, window);
+  Tensor offsets = max_pool_offsets(x, window);
   if (flag(call, "storage_order")) {
     Axes reversed = axis_range(0, x.rank());
     std::reverse(reversed.begin() + 2, reversed.end());
