@@ -43,6 +43,9 @@ class Generator {
   Tensor next_key(std::string_view device = "cpu") const;
 
  private:
+  friend const Generator& default_generator();
+  Generator();
+
   struct State;
   std::shared_ptr<State> state_;
 };

@@ -57,6 +57,10 @@ struct CpuOptions {
   RewriteOptions rewrites;
   /// Whether products may round their operands to bfloat16, where that is faster.
   bool allows_bf16 = false;
+  /// Whether a kernel may do the work of several nodes.
+  bool fuses = true;
+  /// Whether buffers that are not needed at the same time may overlap.
+  bool shares_buffers = true;
 };
 
 /// The compiled instruction sets that this processor has, best first.

@@ -18,11 +18,19 @@ struct CustomKernel {
   using Compute =
       std::function<void(std::span<const Array> operands, const Array& result, int threads)>;
 
+  /// From the gradient at the result, gives that at each operand, or no tensor.
+  using Gradient = std::function<std::vector<Tensor>(std::span<const Tensor> operands,
+                                                     const Tensor& result, const Tensor& seed)>;
+
   std::string name;
   /// Equal only for kernels that compute the same function: of the name and all that `compute`
   /// captures, or unique for a kernel that is made once for its model.
   Fingerprint identity;
   Compute compute;
+  /// These are optional.
+  Gradient gradient;
+  std::string opencl;
+  std::string cuda;
 };
 
 Tensor apply_kernel(std::shared_ptr<const CustomKernel> kernel, std::vector<Tensor> operands,

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/recycler.h"
 #include "core/shapes.h"
+#include "graph/tracking.h"
 
 namespace tercel {
 namespace {
@@ -23,6 +24,20 @@ bool only_moves_or_casts(const Tensor& x) {
          is<kind::Cast, kind::Concat, kind::Update, kind::Pad, kind::Gather, kind::Custom>(x);
 }
 
+Tensor make_any(kind::Any&& kind, std::vector<Tensor>&& inputs, DType dtype, const Shape& shape,
+                bool tracked) {
+  constexpr size_t most_kept = 16384;  // 7 MB, and enough to trace and rewrite a large decoder
+  const DType operand = inputs.empty() ? DType::f32 : inputs[0].dtype();
+  Tensor x(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
+                                      std::move(inputs), dtype, shape));
+  if (operand > DType::boolean && !only_moves_or_casts(x)) refuse_arithmetic(operand);
+  if (tracked || std::ranges::any_of(inputs_of(x), is_tracked)) {
+    life_of(x).tracked.store(true, std::memory_order_relaxed);
+    on_tracked_node(x);
+  }
+  return x;
+}
+
 }  // namespace
 
 Node::Node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape)
@@ -36,7 +51,12 @@ Node::Node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape&
   Fingerprinter fingerprinter;
   add_kind(fingerprinter, this->kind);
   fingerprinter.add(dtype).add(shape);
-  for (const Tensor& input : this->inputs) fingerprinter.add(identity_of(input));
+  const auto* leaf = std::get_if<kind::Input>(&this->kind);
+  life.unbound = leaf != nullptr && !leaf->value.has_value();
+  for (const Tensor& input : this->inputs) {
+    fingerprinter.add(identity_of(input));
+    life.unbound |= life_of(input).unbound;
+  }
   fingerprint = fingerprinter.finish();
 }
 
@@ -53,12 +73,11 @@ Node::~Node() {
 }
 
 Tensor make_node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {
-  constexpr size_t most_kept = 8192;  // 3 MB, and enough to trace and rewrite a large decoder
-  const DType operand = inputs.empty() ? DType::f32 : inputs[0].dtype();
-  Tensor x(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
-                                      std::move(inputs), dtype, shape));
-  if (operand > DType::boolean && !only_moves_or_casts(x)) refuse_arithmetic(operand);
-  return x;
+  return make_any(std::move(kind), std::move(inputs), dtype, shape, false);
+}
+
+Tensor make_tracked(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {
+  return make_any(std::move(kind), std::move(inputs), dtype, shape, true);
 }
 
 Tensor with_inputs(const Tensor& x, std::vector<Tensor> inputs) {

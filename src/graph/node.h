@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,7 +15,32 @@ using UnaryFunction = kind::Unary::Function;
 using BinaryFunction = kind::Binary::Function;
 using ReduceFunction = kind::Reduce::Function;
 
-/// One operation of the IR, with its operands. Nodes never change once they are made.
+class Ancestry;
+
+/// What the tensor layer knows of a node. Importers, passes and backends never look at it.
+struct Life {
+  /// Whether it descends from a tensor that a user made on a device. Only such a node is computed
+  /// by itself, and only such a node ever changes: see tensor/settle.h.
+  std::atomic<bool> tracked = false;
+  /// Whether a later view was built on its operand instead of on it.
+  std::atomic<bool> bypassed = false;
+  bool unbound = false;         ///< It depends on a placeholder.
+  bool detached = false;        ///< No gradient flows to its operand.
+  bool recorded = false;        ///< It keeps its operands once it is computed.
+  bool is_gradient = false;     ///< It is a result of `grad`.
+  bool after_gradient = false;  ///< It is one, or one is among its pending ancestors.
+  /// A reading of the tensor layer's clock from before its pending ancestors, or 0 if it has none.
+  std::atomic<uint64_t> pending_since = 0;
+  uint64_t born = 0;
+
+  // The rest is under the `GraphLock`.
+  int position = 0;  ///< In the latest walk that met it.
+  int walks = 0;     ///< Those that still point into its operands.
+  Tensor computed;   ///< A leaf with its elements, if it kept its operands.
+  std::shared_ptr<const Ancestry> ancestors;  ///< What it came from, once it is computed.
+};
+
+/// One operation of the IR, with its operands. Its type, shape and value never change.
 struct Node {
   Node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape);
   Node(const Node&) = delete;
@@ -30,6 +57,9 @@ struct Node {
   /// Of the whole computation, so equal ones mean equal values. It is how common subexpressions
   /// are found, and what names a folded or packed weight from one plan to the next.
   Fingerprint fingerprint;
+  mutable Life life;
+
+  static const std::shared_ptr<Node>& pointer_of(const Tensor& x) { return x.node_; }
 };
 
 /// Makes a node without checking it.
@@ -78,6 +108,10 @@ inline const kind::Conv* as_conv(const Tensor& x) {
   return is<kind::QuantizedConv>(x) ? as<kind::QuantizedConv>(x) : as<kind::Conv>(x);
 }
 
+inline Life& life_of(const Tensor& x) { return x.node().life; }
+inline bool is_tracked(const Tensor& x) {
+  return life_of(x).tracked.load(std::memory_order_relaxed);
+}
 inline bool is_constant(const Tensor& x) { return x.node().constant; }
 inline const std::vector<Tensor>& inputs_of(const Tensor& x) { return x.node().inputs; }
 inline const Tensor& input_of(const Tensor& x, size_t index = 0) { return x.node().inputs[index]; }

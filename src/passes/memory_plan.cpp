@@ -89,4 +89,13 @@ int64_t plan_memory(std::span<BufferReport> buffers) {
   return arena.size();
 }
 
+int64_t place_apart(std::span<BufferReport> buffers) {
+  int64_t end = 0;
+  for (BufferReport& buffer : buffers) {
+    buffer.offset = end;
+    end += round_up(buffer.bytes, cache_line_bytes);
+  }
+  return end;
+}
+
 }  // namespace tercel

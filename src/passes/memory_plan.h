@@ -10,4 +10,7 @@ namespace tercel {
 /// lifetimes do not. Returns the size of the arena. Takes O(n log n).
 int64_t plan_memory(std::span<BufferReport> buffers);
 
+/// The same, but no two overlap.
+int64_t place_apart(std::span<BufferReport> buffers);
+
 }  // namespace tercel

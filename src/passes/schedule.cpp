@@ -38,10 +38,13 @@ class Scheduler {
     }
   }
 
-  Schedule finish() && {
+  Schedule finish(bool fuses) && {
     groups_.reserve(graph_.size());
     for (int index = 0; index < graph_.size(); ++index) {
-      if (is_free(index) && !is_elementwise(graph_.nodes()[index]) && !is_inner_concat(index)) {
+      if (!is_free(index)) continue;
+      if (!fuses) {
+        join(new_group(), graph_.nodes()[index]);
+      } else if (!is_elementwise(graph_.nodes()[index]) && !is_inner_concat(index)) {
         start_group(index);
       }
     }
@@ -230,8 +233,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(const Graph& graph, Folding folding) {
-  return Scheduler(graph, folding).finish();
+Schedule make_schedule(const Graph& graph, Folding folding, bool fuses) {
+  return Scheduler(graph, folding).finish(fuses);
 }
 
 }  // namespace tercel

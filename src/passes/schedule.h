@@ -50,6 +50,7 @@ enum class Folding : uint8_t {
   leaves,  ///< They are scheduled like any other, which is how a folded value gets computed.
 };
 
-Schedule make_schedule(const Graph& graph, Folding folding = Folding::all);
+/// Unless it `fuses`, each node is a group of its own.
+Schedule make_schedule(const Graph& graph, Folding folding = Folding::all, bool fuses = true);
 
 }  // namespace tercel

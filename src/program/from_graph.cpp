@@ -40,13 +40,15 @@ Program program_from_graph(const NamedTensors& inputs, const NamedTensors& outpu
   ProgramBuilder builder("made by hand");
   for (const Tensor& x : graph.nodes()) {
     const Slot slot = builder.new_slot();  // the same number as the node's index
+    // A user's own node may change, so the program gets a copy without operands.
+    const Tensor node = is_tracked(x) ? with_inputs(x, {}) : x;
     if (is<kind::Constant>(x)) {
-      builder.add_constant(slot, x);
+      builder.add_constant(slot, node);
     } else if (!is<kind::Input>(x)) {
       Step step{.operation = std::string(operation_name(x)),
                 .implementation = &node_operator,
                 .outputs = {slot},
-                .attributes = {{"node", x}}};
+                .attributes = {{"node", node}}};
       for (const Tensor& operand : inputs_of(x)) step.inputs.push_back(graph.index_of(operand));
       builder.add_step(std::move(step));
     }

@@ -30,9 +30,7 @@ std::vector<DeviceInfo> devices() {
 }
 
 Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites) {
-  if (options.device != "cpu" && options.device != "auto") {
-    fail(ErrorCode::no_device, R"(there is no device {:?}; the only one is "cpu")", options.device);
-  }
+  require_device(options.device);
   require(options.precision == "native" || options.precision == "bf16",
           R"(precision must be "native" or "bf16", not {:?})", options.precision);
   const int threads = options.threads.value_or(1);

@@ -28,8 +28,10 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const CpuOptions& options)
       : target_{&routines_named(options.instruction_set),
-                std::clamp(options.threads, 1, max_threads), options.allows_bf16},
+                std::clamp(options.threads, 1, max_threads), options.allows_bf16, options.fuses,
+                options.shares_buffers},
         rewrites_(options.rewrites) {
+    if (!options.fuses) rewrites_.most_rewrites = 0;
     // Without an instruction for it, a product of bytes is at most half as fast again as one of
     // floats.
     rewrites_.is_faster_on_floats = [routines = target_.routines](const Tensor& layer) {

@@ -76,7 +76,7 @@ Lowering lowering_for(const Tensor& x) {
 }  // namespace
 
 CpuPlan::Parts lower(const Graph& graph, Folding folding, const Target& target) {
-  const Schedule schedule = make_schedule(graph, folding);
+  const Schedule schedule = make_schedule(graph, folding, target.fuses);
   PlanBuilder builder(graph, schedule, target);
   for (size_t index = 0; index < schedule.groups.size(); ++index) {
     const Group& group = schedule.groups[index];
@@ -85,7 +85,7 @@ CpuPlan::Parts lower(const Graph& graph, Folding folding, const Target& target) 
       builder.result(x, axis_range(0, x.rank()));
     } else if (is_view(x)) {
       lower_view(builder, group);
-    } else if (index + 1 < schedule.groups.size() &&
+    } else if (target.fuses && index + 1 < schedule.groups.size() &&
                feeds_depthwise(graph, group, schedule.groups[index + 1])) {
       const Group& depthwise = schedule.groups[++index];
       builder.describe(describe(group) + "; " + describe(depthwise));

@@ -158,7 +158,8 @@ CpuPlan::Parts PlanBuilder::finish() && {
     if (!in_arena(buffer)) continue;
     report_.buffers.push_back({0, buffer.bytes, buffer.first_kernel, buffer.last_kernel});
   }
-  report_.arena_bytes = plan_memory(report_.buffers);
+  report_.arena_bytes =
+      target_.shares_buffers ? plan_memory(report_.buffers) : place_apart(report_.buffers);
   parts.homes.reserve(buffers_.size());
   for (auto planned = report_.buffers.begin(); Buffer& buffer : buffers_) {
     if (in_arena(buffer)) buffer.home.position = (planned++)->offset;

@@ -26,6 +26,8 @@ struct Target {
   const Routines* routines;
   int threads;
   bool allows_bf16 = false;
+  bool fuses = true;
+  bool shares_buffers = true;
 };
 
 /// Collects buffers and kernels as a schedule is lowered, group by group, and makes a plan of them.

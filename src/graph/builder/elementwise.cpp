@@ -5,6 +5,7 @@
 #include "core/minute.h"
 #include "core/shapes.h"
 #include "graph/labels.h"
+#include "graph/tracking.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -54,7 +55,7 @@ Tensor cast_node(const Tensor& x, DType dtype) {
 // A minute type meets the others through one that holds all its values, so a backend needs two
 // loops for it and not two for each pair.
 Tensor cast(const Tensor& x, DType dtype) {
-  if (x.dtype() == dtype) return x;
+  if (x.dtype() == dtype) return unchanged(x);
   require(x.dtype() != DType::string && dtype != DType::string, "cannot cast {} to {}", x.dtype(),
           dtype);
   if (is_minute(x.dtype())) {
@@ -70,7 +71,7 @@ Tensor bitcast(const Tensor& x, DType dtype) {
   require(
       bits_of(x.dtype()) == bits_of(dtype) && x.dtype() != DType::string && dtype != DType::string,
       "cannot take the bits of {} as {}", x.dtype(), dtype);
-  if (x.dtype() == dtype) return x;
+  if (x.dtype() == dtype) return unchanged(x);
   // A bool has to be 0 or 1.
   if (dtype == DType::boolean) return cast(bitcast(x, DType::u8), dtype);
   return make_node(kind::Cast{.keeps_bits = true}, {x}, dtype, x.shape());

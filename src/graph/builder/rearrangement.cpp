@@ -2,7 +2,7 @@
 
 #include "core/fail.h"
 #include "core/shapes.h"
-#include "graph/node.h"
+#include "graph/tracking.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -39,7 +39,7 @@ Tensor concat(std::span<const Tensor> parts, int64_t axis) {
     require(!__builtin_add_overflow(total, shape[along], &total), "the joined axis is too long");
     if (shape[along] > 0) filled.push_back(part);
   }
-  if (filled.size() <= 1) return filled.empty() ? first : filled.front();
+  if (filled.size() <= 1) return unchanged(filled.empty() ? first : filled.front());
   shape[along] = total;
   return make_node(kind::Concat{along}, std::move(filled), first.dtype(), shape);
 }
@@ -51,7 +51,7 @@ Tensor update(const Tensor& x, const Tensor& stretch, int64_t axis, int64_t star
               start >= 0 && start <= x.extent(along) - count,
           "{} {} does not fit into {} {} at position {} of axis {}", stretch.dtype(),
           stretch.shape(), x.dtype(), x.shape(), start, axis);
-  if (stretch.size() == 0) return x;
+  if (stretch.size() == 0) return unchanged(x);
   return make_node(kind::Update{along, start}, {x, stretch}, x.dtype(), x.shape());
 }
 
@@ -93,7 +93,7 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, Me
   require(updates.dtype() == x.dtype() && updates.shape() == expected,
           "scattering into {} at {} indices takes {} {}, not {} {}", x.shape(), indices.shape(),
           x.dtype(), expected, updates.dtype(), updates.shape());
-  if (indices.size() == 0) return x;
+  if (indices.size() == 0) return unchanged(x);
   if (merge != Merge::replace && is_narrow_float(x.dtype())) {
     return cast(scatter(cast(x, DType::f32), indices, cast(updates, DType::f32), merge), x.dtype());
   }

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/shapes.h"
 #include "graph/labels.h"
+#include "graph/tracking.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -25,8 +26,9 @@ Tensor reduce(ReduceFunction function, const Tensor& x, const Axes& axes, bool k
       reduced.push_back(axis);
     }
   }
-  const Tensor result =
-      reduced.empty() ? x : make_node(kind::Reduce{function, reduced}, {x}, x.dtype(), with_ones);
+  const Tensor result = reduced.empty()
+                            ? unchanged(x)
+                            : make_node(kind::Reduce{function, reduced}, {x}, x.dtype(), with_ones);
   return keepdims ? result : reshape(result, without);
 }
 

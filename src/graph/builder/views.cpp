@@ -1,13 +1,26 @@
-// A view that changes nothing is never made, and views of one kind in a row become one.
+// A view that changes nothing is never made, and views of one kind in a row become one. Users'
+// tensors are the exception, since any of them may be the source of a gradient.
 
 #include <algorithm>
 
 #include "core/fail.h"
 #include "core/shapes.h"
-#include "graph/node.h"
+#include "graph/tracking.h"
 #include "tercel/functions.h"
 
 namespace tercel {
+namespace {
+
+/// Whether a view of that kind may be taken of the operand of `x` instead. If so, notes that a path
+/// through `x` can no longer be found.
+template <class View>
+bool merges(const Tensor& x) {
+  if (is_tracked(x) || !is<View>(x)) return false;
+  life_of(x).bypassed.store(true, std::memory_order_relaxed);
+  return true;
+}
+
+}  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   Shape resolved = shape;
@@ -19,8 +32,8 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
     *free = x.size() / others;
   }
   require(element_count(resolved) == x.size(), "cannot reshape {} to {}", x.shape(), shape);
-  const Tensor& source = is<kind::Reshape>(x) ? input_of(x) : x;
-  if (resolved == source.shape()) return source;
+  const Tensor& source = merges<kind::Reshape>(x) ? input_of(x) : x;
+  if (resolved == source.shape()) return unchanged(source);
   return make_node(kind::Reshape{}, {source}, x.dtype(), resolved);
 }
 
@@ -40,13 +53,13 @@ Tensor squeeze(const Tensor& x, int64_t axis) {
 Tensor permute_dims(const Tensor& x, const Axes& order) {
   Axes resolved;
   for (const int axis : order) resolved.push_back(resolve_axis(axis, x.rank()));
-  const Axes unchanged = axis_range(0, x.rank());
-  require(std::ranges::is_permutation(resolved, unchanged), "{} is not an order of the axes of {}",
+  const Axes in_order = axis_range(0, x.rank());
+  require(std::ranges::is_permutation(resolved, in_order), "{} is not an order of the axes of {}",
           order, x.shape());
-  if (const auto* inner = as<kind::Transpose>(x)) {
-    return permute_dims(input_of(x), permuted(inner->order, resolved));
+  if (merges<kind::Transpose>(x)) {
+    return permute_dims(input_of(x), permuted(as<kind::Transpose>(x)->order, resolved));
   }
-  if (resolved == unchanged) return x;
+  if (resolved == in_order) return unchanged(x);
   return make_node(kind::Transpose{resolved}, {x}, x.dtype(), permuted(x.shape(), resolved));
 }
 
@@ -61,7 +74,8 @@ Tensor matrix_transpose(const Tensor& x) { return swap_axes(x, -2, -1); }
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   require(broadcasts_to(x.shape(), shape), "cannot broadcast {} to {}", x.shape(), shape);
   if (element_count(shape) == x.size()) return reshape(x, shape);
-  return make_node(kind::Broadcast{}, {is<kind::Broadcast>(x) ? input_of(x) : x}, x.dtype(), shape);
+  return make_node(kind::Broadcast{}, {merges<kind::Broadcast>(x) ? input_of(x) : x}, x.dtype(),
+                   shape);
 }
 
 Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t count, int64_t step) {
@@ -74,7 +88,7 @@ Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t count, int64_
               (count > 0 && step != 0 && start >= 0 && start < extent && count - 1 <= room / step),
           "{} positions from {} in steps of {} leave axis {} of {}", count, start, step, axis,
           x.shape());
-  if (count == extent && step == 1) return x;
+  if (count == extent && step == 1) return unchanged(x);
   Shape shape = x.shape();
   shape[along] = count;
   return make_node(kind::Slice{along, start, step}, {x}, x.dtype(), shape);

@@ -1,0 +1,181 @@
+#include "tensor/settle.h"
+
+#include "core/fail.h"
+#include "tensor/ancestry.h"
+#include "tensor/buffers.h"
+#include "tensor/clock.h"
+#include "tensor/planning.h"
+
+namespace tercel {
+namespace {
+
+/// What becomes of an entry of a walk.
+struct Fate {
+  bool is_root = false;
+  bool wanted = false;    ///< Its elements are needed.
+  bool keeps = false;     ///< It has them afterwards.
+  bool drops = false;     ///< And no operands.
+  bool survives = false;  ///< It is alive afterwards.
+  bool traced = false;    ///< Its ancestors are those of a node that keeps its elements.
+  const Array* elements = nullptr;
+  Ancestry::Shared ancestors;
+};
+
+bool shares_elements(const Tensor& x) { return !is_constant(x) && is<kind::Reshape>(x); }
+
+/// Chooses the entries that are wanted, and gives those of them that a plan must compute.
+std::vector<int> choose_outputs(const Walk& walk, std::span<Fate> fates) {
+  for (const int root : walk.roots()) fates[root].is_root = fates[root].wanted = true;
+  std::vector<bool> in_use(walk.size());
+  std::vector<int> outputs;
+  for (int position = walk.size() - 1; position >= 0; --position) {
+    const Tensor& x = walk.tensor(position);
+    Fate& fate = fates[position];
+    fate.elements = walk[position].elements;
+    if (fate.elements != nullptr || walk.is_input(position)) continue;
+    if ((walk[position].held || in_use[position]) && is_tracked(x) && !is_constant(x)) {
+      // These views cost nothing when they are next used, provided that their operand is there.
+      if (!fate.wanted && is<kind::Transpose, kind::Broadcast>(x)) {
+        in_use[walk.operands(position)[0]] = true;
+      } else {
+        fate.wanted = true;
+      }
+    }
+    if (!fate.wanted) continue;
+    if (shares_elements(x)) {
+      fates[walk.operands(position)[0]].wanted = true;
+    } else if (!is<kind::Constant>(x)) {
+      outputs.push_back(position);
+    }
+  }
+  return outputs;
+}
+
+class Evaluation {
+ public:
+  explicit Evaluation(std::span<const Tensor> roots) : walk_(roots), fates_(walk_.size()) {}
+
+  std::vector<Array> finish(bool all_keep) && {
+    compute_elements();
+    std::vector<Array> results;
+    results.reserve(walk_.roots().size());
+    for (const int root : walk_.roots()) results.push_back(*fates_[root].elements);
+    const GraphLock lock;
+    decide_fates(all_keep);
+    trace_ancestors();
+    for (int position = 0; position < walk_.size(); ++position) apply_fate(position);
+    return results;
+  }
+
+ private:
+  void compute_elements() {
+    const std::vector<int> outputs = choose_outputs(walk_, fates_);
+    arrays_.reserve(std::ranges::count(fates_, true, &Fate::wanted));
+    for (const int output : outputs) {
+      const Tensor& x = walk_.tensor(output);
+      fates_[output].elements = &arrays_.emplace_back(allocate_elements(x.dtype(), x.shape()));
+      advance_clock(ticks_for(byte_size(x)));
+    }
+    if (!outputs.empty()) {
+      const BoundPlan bound = find_plan(walk_, outputs);
+      run_plan(*bound.plan, bound.inputs, arrays_);
+    }
+    for (int position = 0; position < walk_.size(); ++position) {
+      Fate& fate = fates_[position];
+      if (!fate.wanted || fate.elements != nullptr) continue;
+      const Tensor& x = walk_.tensor(position);
+      fate.elements = &arrays_.emplace_back(
+          shares_elements(x) ? fates_[walk_.operands(position)[0]].elements->reshaped(x.shape())
+                             : as<kind::Constant>(x)->weight->load());
+    }
+  }
+
+  void decide_fates(bool all_keep) {
+    for (int position = walk_.size() - 1; position >= 0; --position) {
+      const Tensor& x = walk_.tensor(position);
+      const Life& life = life_of(x);
+      Fate& fate = fates_[position];
+      fate.survives |= fate.is_root || walk_[position].held;
+      // Another thread may have computed it meanwhile, or be looking at its operands.
+      fate.keeps = fate.wanted && fate.survives && known_elements(x) == nullptr &&
+                   (is_tracked(x) || (all_keep && fate.is_root));
+      fate.drops = fate.keeps && is_tracked(x) && !is_constant(x) && life.walks == 1 &&
+                   (!life.recorded || life.detached);
+      fate.traced = (fate.traced || fate.keeps) && is_float(x.node().dtype);
+      for (const int operand : walk_.operands(position)) {
+        fates_[operand].survives |= fate.survives && !fate.drops;
+        fates_[operand].traced |= fate.traced && !life.detached;
+      }
+    }
+  }
+
+  void trace_ancestors() {
+    for (int position = 0; position < walk_.size(); ++position) {
+      const Life& life = life_of(walk_.tensor(position));
+      Fate& fate = fates_[position];
+      if (!fate.traced || life.detached) continue;
+      fate.ancestors = life.ancestors;
+      for (const int operand : walk_.operands(position)) {
+        if (!fates_[operand].traced) continue;
+        fate.ancestors = Ancestry::merged(fate.ancestors, fates_[operand].ancestors);
+        if (fates_[operand].survives) {
+          fate.ancestors = Ancestry::with(fate.ancestors, walk_.tensor(operand));
+        }
+      }
+    }
+  }
+
+  void apply_fate(int position) {
+    const Fate& fate = fates_[position];
+    if (!fate.survives) return;
+    Node& node = *Node::pointer_of(walk_.tensor(position));
+    Life& life = node.life;
+    if (!fate.keeps) {
+      if (life.pending_since != 0) life.pending_since = read_clock();
+      return;
+    }
+    life.pending_since.store(0, std::memory_order_relaxed);
+    life.ancestors = fate.ancestors;
+    if (fate.drops) {
+      if (auto* custom = std::get_if<kind::Custom>(&node.kind)) kernels_.push_back(custom->kernel);
+      node.kind = kind::Input{node.fingerprint, *fate.elements};
+      dropped_.push_back(std::exchange(node.inputs, {}));
+    } else {
+      life.computed = data(*fate.elements);
+      // What is built on it from now on can settle.
+      if (!node.constant) life.tracked = true;
+    }
+  }
+
+  // These go last: the walk points into them, and freeing them may run a user's code.
+  std::vector<std::vector<Tensor>> dropped_;
+  std::vector<std::shared_ptr<const CustomKernel>> kernels_;
+
+  Walk walk_;
+  std::vector<Fate> fates_;
+  std::vector<Array> arrays_;
+};
+
+}  // namespace
+
+std::vector<Array> settle(std::span<const Tensor> roots, bool all_keep) {
+  return Evaluation(roots).finish(all_keep);
+}
+
+std::vector<int> outputs_for(const Walk& walk) {
+  std::vector<Fate> fates(walk.size());
+  return choose_outputs(walk, fates);
+}
+
+void require_bound(const Tensor& x) {
+  require(static_cast<bool>(x), "a tensor is missing");
+  if (!life_of(x).unbound) return;
+  require(!is_tracked(x),
+          "a {} {} tensor has no elements: it depends on a placeholder, or on an argument, a "
+          "variable or a random draw of a function that is or was being traced for compile",
+          x.dtype(), x.shape());
+  fail(ErrorCode::bad_input, "a {} {} tensor has no elements: it depends on a placeholder",
+       x.dtype(), x.shape());
+}
+
+}  // namespace tercel
