@@ -1,5 +1,5 @@
 // Random graphs, optimized and run on the CPU, against the reference. TERCEL_RANDOM_GRAPHS sets how
-// many. In long runs, about one in 300,000 multiplies infinity by a sum that has cancelled to
+// many. In long runs, about one in 100,000 multiplies infinity by a sum that has cancelled to
 // noise.
 
 #include <gtest/gtest.h>
