@@ -82,7 +82,7 @@ void propagate(const Walk& walk, const std::vector<bool>& leads, std::vector<Ten
     for (size_t index = 0; index < operands.size(); ++index) {
       if (!wanted[index] || !shares[index]) continue;
       Tensor& total = gradients[operands[index]];
-      total = total ? total + shares[index] : std::move(shares[index]);
+      total = add_gradients(total, shares[index]);
     }
   }
 }
@@ -111,7 +111,7 @@ std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sou
                                           [&](int operand) -> bool { return leads[operand]; });
   }
   std::vector<Tensor> gradients(walk.size());
-  gradients.back() = seed ? seed : default_seed(y, sources);
+  gradients.back() = seed ? alias(seed) : default_seed(y, sources);
   propagate(walk, leads, gradients);
 
   std::vector<Tensor> results(sources.size());

@@ -45,19 +45,21 @@ void require_elementwise(const Tensor& element, const Tensor& result) {
 
 struct Compiled::State {
   TensorFunction function;
-  std::unordered_map<Fingerprint, std::unique_ptr<const Trace>> traces;  // under the GraphLock
+  std::unordered_multimap<Fingerprint, std::unique_ptr<const Trace>> traces;  // under the GraphLock
   std::atomic<int64_t> trace_count = 0;
 
   const Trace& trace_for(std::span<const Tensor> arguments, const Modes& modes) {
     const Fingerprint signature = signature_of(arguments, modes);
     {
       const GraphLock lock;
-      if (const auto found = traces.find(signature); found != traces.end()) return *found->second;
+      for (auto [found, end] = traces.equal_range(signature); found != end; ++found) {
+        if (found->second->holds()) return *found->second;
+      }
     }
     ++trace_count;
     auto trace = std::make_unique<const Trace>(function, arguments);
     const GraphLock lock;
-    return *traces.try_emplace(signature, std::move(trace)).first->second;
+    return *traces.emplace(signature, std::move(trace))->second;
   }
 };
 

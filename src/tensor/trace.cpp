@@ -1,5 +1,7 @@
 #include "tensor/trace.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "graph/tracking.h"
 #include "tensor/buffers.h"
@@ -42,6 +44,7 @@ Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) 
       has_result_.push_back(static_cast<bool>(result));
       if (result) outputs.push_back(result);
     }
+    conditions_ = tracing.conditions();
     actions_ = std::move(tracing).finish(assignments);
   }
   for (const auto& [variable, value] : assignments) {
@@ -74,6 +77,10 @@ Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) 
   }
   outputs_.assign(walk.roots().begin(), walk.roots().end());
   plan_ = make_plan(walk, outputs_, outer);
+}
+
+bool Trace::holds() const {
+  return std::ranges::all_of(conditions_, [](const auto& one) { return *one.flag == one.value; });
 }
 
 void Trace::bind(std::span<const Tensor> arguments, std::vector<Tensor>& bindings) const {

@@ -15,6 +15,9 @@ class Trace {
  public:
   Trace(const TensorFunction& function, std::span<const Tensor> arguments);
 
+  /// Whether the flags that steered the function are as they were.
+  bool holds() const;
+
   /// Runs the plan.
   void replay(std::span<const Tensor> arguments, std::vector<Tensor>& results) const;
 
@@ -32,6 +35,7 @@ class Trace {
   void deliver(std::span<Tensor> outputs, std::vector<Tensor>& results) const;
 
   std::vector<Tracing::Action> actions_;
+  std::vector<Tracing::Condition> conditions_;
   std::vector<Step> steps_;
   std::vector<int> inputs_;   // the steps that the plan takes
   std::vector<int> outputs_;  // and gives: the results that are there, then the assignments

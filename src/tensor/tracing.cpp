@@ -43,6 +43,18 @@ void Tracing::write(const Variable& variable, const Tensor& value) {
   use_of(variable).last = value;
 }
 
+void Tracing::read(const std::shared_ptr<bool>& flag) {
+  if (known_flags_.insert(flag).second) conditions_.push_back({flag, *flag});
+}
+
+void Tracing::write(const std::shared_ptr<bool>& flag, bool value) {
+  known_flags_.insert(flag);
+  repeat({[flag, value] {
+    *flag = value;
+    return Tensor();
+  }});
+}
+
 bool Tracing::is_local(const std::shared_ptr<const void>& generator) const {
   return std::ranges::any_of(locals_, [&](const auto& one) { return one.lock() == generator; });
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "tercel/compile.h"
@@ -20,6 +21,11 @@ class Tracing {
     Variable variable;
     Tensor value;
   };
+  /// A flag that steered the function, such as a module's mode. The trace holds for that value.
+  struct Condition {
+    std::shared_ptr<const bool> flag;
+    bool value;
+  };
 
   Tracing();
   Tracing(const Tracing&) = delete;
@@ -32,6 +38,10 @@ class Tracing {
   Tensor read(const Variable& variable);
   void write(const Variable& variable, const Tensor& value);
   void repeat(Action action) { actions_.push_back(std::move(action)); }
+
+  void read(const std::shared_ptr<bool>& flag);
+  void write(const std::shared_ptr<bool>& flag, bool value);
+  const std::vector<Condition>& conditions() const { return conditions_; }
 
   /// Notes a generator that the function made. Its draws are then the same at each call.
   void add_local(const std::shared_ptr<const void>& generator) { locals_.emplace_back(generator); }
@@ -52,6 +62,8 @@ class Tracing {
   std::vector<Use> uses_;
   std::unordered_map<const Tensor*, size_t> use_indices_;
   std::vector<Action> actions_;
+  std::vector<Condition> conditions_;
+  std::unordered_set<std::shared_ptr<bool>> known_flags_;
   std::vector<std::weak_ptr<const void>> locals_;
 };
 

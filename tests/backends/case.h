@@ -64,6 +64,7 @@ std::vector<Case> row_cases();
 std::vector<Case> narrow_cases();
 std::vector<Case> transformer_cases();
 std::vector<Case> selection_cases();
+std::vector<Case> training_cases();
 
 std::vector<Array> values_of_inputs(const Graph& graph);
 

@@ -38,6 +38,7 @@ INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), ca
 INSTANTIATE_TEST_SUITE_P(Channels, CpuCase, ::testing::ValuesIn(channel_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
 INSTANTIATE_TEST_SUITE_P(Selection, CpuCase, ::testing::ValuesIn(selection_cases()), case_name);
+INSTANTIATE_TEST_SUITE_P(Training, CpuCase, ::testing::ValuesIn(training_cases()), case_name);
 
 INSTANTIATE_TEST_SUITE_P(Transformers, CpuCase, ::testing::ValuesIn(transformer_cases()),
                          case_name);

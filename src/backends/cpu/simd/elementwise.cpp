@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "backends/cpu/simd/math-inl.h"
+#include "backends/cpu/simd/narrow-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
@@ -139,6 +140,38 @@ HWY_FLATTEN void binary_loop(const ElementRun& run) {
   });
 }
 
+template <BinaryFunction F>
+void comparison_loop(const ElementRun& run) {
+  const auto* left = static_cast<const float*>(run.operands[0]);
+  const auto* right = static_cast<const float*>(run.operands[1]);
+  auto* out = static_cast<uint8_t*>(run.result);
+  const auto holds = [](auto a, auto b) {
+    if constexpr (F == BinaryFunction::equal) return a == b;
+    if constexpr (F == BinaryFunction::less) return a < b;
+    if constexpr (F == BinaryFunction::less_equal) return a <= b;
+  };
+  constexpr hn::RebindToSigned<Tag> words;
+  constexpr hn::Rebind<uint8_t, Tag> bytes;
+  const int64_t count = run.count;
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto mask = hn::RebindMask(words, holds(load(left + i), load(right + i)));
+    hn::StoreU(hn::DemoteTo(bytes, hn::IfThenElseZero(mask, hn::Set(words, 1))), bytes, out + i);
+  }
+  for (; i < count; ++i) out[i] = holds(left[i], right[i]);
+}
+
+HWY_FLATTEN void select_loop(const ElementRun& run) {
+  const auto* conditions = static_cast<const uint8_t*>(run.operands[0]);
+  const auto* yes = static_cast<const float*>(run.operands[1]);
+  const auto* no = static_cast<const float*>(run.operands[2]);
+  auto* out = static_cast<float*>(run.result);
+  for_each_vector(run.count, [&](int64_t i, int64_t n) {
+    const auto is_false = hn::Eq(load_as_floats(conditions + i, n), splat(0));
+    store(hn::IfThenElse(is_false, load(no + i, n), load(yes + i, n)), out + i, n);
+  });
+}
+
 template <UnaryFunction... F>
 ElementLoop unary_among(const Tensor& x) {
   ElementLoop found = nullptr;
@@ -161,9 +194,13 @@ Activation activation_among(UnaryFunction function) {
 }
 
 ElementLoop element_loop(const Tensor& x) {
-  if (x.dtype() != DType::f32) return nullptr;
+  if (inputs_of(x).back().dtype() != DType::f32) return nullptr;
+  if (is<kind::Select>(x)) return select_loop;
   if (is<kind::Binary>(x)) {
     using enum BinaryFunction;
+    if (is(x, equal)) return comparison_loop<equal>;
+    if (is(x, less)) return comparison_loop<less>;
+    if (is(x, less_equal)) return comparison_loop<less_equal>;
     return binary_among<add, subtract, multiply, divide, maximum, minimum>(x);
   }
   using enum UnaryFunction;
