@@ -45,6 +45,24 @@ void require_history(const Walk& walk, std::span<const Tensor> sources) {
   }
 }
 
+using Positions = std::unordered_map<const Node*, int>;
+
+/// For each entry, whether it is a source or leads to one. Fills in the sources' positions.
+std::vector<bool> find_paths(const Walk& walk, Positions& sources) {
+  std::vector<bool> leads(walk.size());
+  const GraphLock lock;
+  for (int position = 0; position < walk.size(); ++position) {
+    const Tensor& x = walk.tensor(position);
+    const auto source = walk[position].held ? sources.find(&x.node()) : sources.end();
+    if (source != sources.end()) source->second = position;
+    const bool passes = std::ranges::any_of(walk.operands(position),
+                                            [&](int operand) -> bool { return leads[operand]; });
+    life_of(x).differentiated |= passes;
+    leads[position] = passes || (source != sources.end() && is_float(x.dtype()));
+  }
+  return leads;
+}
+
 std::vector<Tensor> custom_gradients(const Tensor& x, const Tensor& seed) {
   const CustomKernel& kernel = *as<kind::Custom>(x)->kernel;
   if (!kernel.gradient) {
@@ -99,17 +117,9 @@ std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sou
   const Walk walk({&y, 1}, passes_gradient, oldest_birth(sources));
   require_history(walk, sources);
 
-  std::unordered_map<const Node*, int> positions;
+  Positions positions;
   for (const Tensor& source : sources) positions[&source.node()] = -1;
-  std::vector<bool> leads(walk.size());
-  for (int position = 0; position < walk.size(); ++position) {
-    const Tensor& x = walk.tensor(position);
-    const auto source = walk[position].held ? positions.find(&x.node()) : positions.end();
-    if (source != positions.end()) source->second = position;
-    leads[position] = (source != positions.end() && is_float(x.dtype())) ||
-                      std::ranges::any_of(walk.operands(position),
-                                          [&](int operand) -> bool { return leads[operand]; });
-  }
+  const std::vector<bool> leads = find_paths(walk, positions);
   std::vector<Tensor> gradients(walk.size());
   gradients.back() = seed ? alias(seed) : default_seed(y, sources);
   propagate(walk, leads, gradients);

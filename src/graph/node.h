@@ -34,9 +34,10 @@ struct Life {
   uint64_t born = 0;
 
   // The rest is under the `GraphLock`.
-  int position = 0;  ///< In the latest walk that met it.
-  int walks = 0;     ///< Those that still point into its operands.
-  Tensor computed;   ///< A leaf with its elements, if it kept its operands.
+  int position = 0;             ///< In the latest walk that met it.
+  int walks = 0;                ///< Those that still point into its operands.
+  bool differentiated = false;  ///< `grad` has passed through it.
+  Tensor computed;              ///< A leaf with its elements, if it kept its operands.
   std::shared_ptr<const Ancestry> ancestors;  ///< What it came from, once it is computed.
 };
 

@@ -59,6 +59,11 @@ bool shorten(const Tensor& x) {
   if (due.empty()) {
     compute(x);
   } else {
+    // Through nodes of their own, since computing just the gradients would keep their history.
+    std::ranges::transform(due, due.begin(), [](const Tensor& gradient) {
+      const Deferral deferral;
+      return alias(gradient);
+    });
     compute(due);
     due.clear();
     shorten(x);

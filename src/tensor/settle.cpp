@@ -91,6 +91,9 @@ class Evaluation {
   }
 
   void decide_fates(bool all_keep) {
+    // Reading a gradient leaves the history that it was taken of, for the next row of a Jacobian.
+    const bool reads_gradients = std::ranges::all_of(
+        walk_.roots(), [&](int root) { return life_of(walk_.tensor(root)).is_gradient; });
     for (int position = walk_.size() - 1; position >= 0; --position) {
       const Tensor& x = walk_.tensor(position);
       const Life& life = life_of(x);
@@ -99,8 +102,10 @@ class Evaluation {
       // Another thread may have computed it meanwhile, or be looking at its operands.
       fate.keeps = fate.wanted && fate.survives && known_elements(x) == nullptr &&
                    (is_tracked(x) || (all_keep && fate.is_root));
+      const bool needs_history =
+          life.recorded || (reads_gradients && life.differentiated && !fate.is_root);
       fate.drops = fate.keeps && is_tracked(x) && !is_constant(x) && life.walks == 1 &&
-                   (!life.recorded || life.detached);
+                   (!needs_history || life.detached);
       fate.traced = (fate.traced || fate.keeps) && is_float(x.node().dtype);
       for (const int operand : walk_.operands(position)) {
         fates_[operand].survives |= fate.survives && !fate.drops;
