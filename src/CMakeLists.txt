@@ -14,12 +14,14 @@ tercel_layer(ops USES tercel_graph ${RE2_LIBRARY})
 tercel_layer(tensor USES tercel_backends tercel_ops)
 tercel_layer(gradients USES tercel_tensor tercel_ops)
 tercel_layer(nn USES tercel_gradients)
+tercel_layer(arrays USES tercel_tensor tercel_ops)
 tercel_layer(program USES tercel_reference)
 tercel_layer(formats USES tercel_program tercel_ops)
 tercel_layer(runtime USES tercel_formats tercel_tensor)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # The kernels size their register tiles at compile time, which rules out scalable vectors.

@@ -1,8 +1,8 @@
 #pragma once
 
 // The functions of the Python array API standard, without complex numbers. Unlike those of
-// tercel/functions.h, over which they are written, they promote types. What that header already
-// does as the standard says, such as `reshape`, is not repeated.
+// tercel/functions.h, over which they are written, they promote types. What that header or
+// tercel/creation.h does as the standard says, such as `reshape` and `eye`, is not repeated.
 
 #include <concepts>
 #include <cstdint>
@@ -47,14 +47,14 @@ Tensor astype(const Term& x, DType dtype);
 
 // Creation
 
-/// `fill` stays exact where a double would not hold it.
-Tensor full(const Shape& shape, const Number& fill, std::optional<DType> dtype = {});
+/// These two stay exact where a double would not hold their numbers.
+Tensor full(const Shape& shape, const Number& fill, std::optional<DType> dtype = {},
+            std::string_view device = "cpu");
 Tensor arange(const Number& start, const Number& stop, const Number& step = 1,
-              std::optional<DType> dtype = {});
+              std::optional<DType> dtype = {}, std::string_view device = "cpu");
 Tensor linspace(double start, double stop, int64_t count, DType dtype = DType::f32,
-                bool endpoint = true);
+                bool endpoint = true, std::string_view device = "cpu");
 /// `diagonal` counts upward from the main one.
-Tensor eye(int64_t rows, int64_t columns, int64_t diagonal = 0, DType dtype = DType::f32);
 Tensor tril(const Tensor& x, int64_t diagonal = 0);
 Tensor triu(const Tensor& x, int64_t diagonal = 0);
 /// With `cartesian`, the first two axes change places.

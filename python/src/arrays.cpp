@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "tensor.h"
+
 namespace tercel::python {
 namespace {
 
@@ -59,8 +61,14 @@ bool holds(nb::handle array, DType dtype) {
   return number == reinterpret_cast<PyArray_Descr*>(to_python(dtype).ptr())->type_num;
 }
 
+std::optional<DType> dtype_described(PyArray_Descr* descriptor) {
+  const auto* builtin = std::ranges::find(builtin_types, descriptor->type_num, &NumpyType::number);
+  if (builtin != builtin_types.end()) return builtin->dtype;
+  return dtype_named(nb::str(nb::getattr(reinterpret_cast<PyObject*>(descriptor), "name")).c_str());
+}
+
 std::optional<DType> dtype_held(nb::handle array) {
-  return dtype_named(nb::str(nb::getattr(nb::getattr(array, "dtype"), "name")).c_str());
+  return dtype_described(PyArray_DESCR(as_numpy(array)));
 }
 
 std::string dtype_label(nb::handle array) { return nb::str(nb::getattr(array, "dtype")).c_str(); }
@@ -131,10 +139,54 @@ nb::object to_python(Array array) {
   nb::object result = checked(PyArray_NewFromDescr(&PyArray_Type, new_descriptor(array.dtype()),
                                                    array.rank(), array.shape().data(), nullptr,
                                                    array.data(), NPY_ARRAY_CARRAY, nullptr));
-  nb::capsule owner(new Array(std::move(array)),
-                    [](void* owned) noexcept { delete static_cast<Array*>(owned); });
+  nb::capsule owner = owning(std::move(array));
   if (PyArray_SetBaseObject(as_numpy(result), owner.release().ptr()) < 0) throw nb::python_error();
   return result;
+}
+
+nb::object read_only_view(Array array) {
+  nb::object view = to_python(std::move(array));
+  PyArray_CLEARFLAGS(as_numpy(view), NPY_ARRAY_WRITEABLE);
+  return view;
+}
+
+Array well_formed(const Array& array) {
+  if (array.dtype() == DType::boolean) return with_plain_booleans(array);
+  return is_minute(array.dtype()) ? without_spare_bits(array) : array;
+}
+
+bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }
+bool is_numpy_scalar(nb::handle value) { return PyArray_IsScalar(value.ptr(), Generic); }
+
+std::optional<DType> dtype_meant_by(nb::handle value) {
+  PyArray_Descr* descriptor = nullptr;
+  if (value.is_none() || !PyArray_DescrConverter(value.ptr(), &descriptor)) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descriptor));
+  return dtype_described(descriptor);
+}
+
+Array copy_of_numbers(nb::handle value, std::optional<DType> dtype, std::string_view what) {
+  // Asked for a type, NumPy would parse a string, and take None for NaN.
+  const auto convert = [&](std::optional<DType> wanted) {
+    PyObject* array = PyArray_FromAny(value.ptr(), wanted ? new_descriptor(*wanted) : nullptr, 0, 0,
+                                      NPY_ARRAY_FORCECAST, nullptr);
+    if (array) return nb::steal(array);
+    const nb::python_error error;
+    refuse("{} cannot be a tensor: {}", what, nb::str(error.value()).c_str());
+  };
+  const nb::object array = convert(std::nullopt);
+  const std::optional<DType> held = dtype_held(array);
+  if (!held || *held == DType::string) {
+    if (is_numpy_array(value) || PyArray_NDIM(as_numpy(array)) > 0) {
+      refuse("{} must hold real numbers, not {}", what, dtype_label(array));
+    }
+    refuse_type(value, what, "a tensor, an array or a real number");
+  }
+  return well_formed(dtype && dtype != held ? dense_copy(convert(dtype), *dtype)
+                                            : dense_copy(array, *held));
 }
 
 nb::list elements_of(const Array& array) { return flat_list(to_python(array)); }
@@ -167,6 +219,10 @@ Array array_of(const nb::list& elements, DType dtype, std::string_view what) {
 
 Array Loans::input(nb::handle value, const ValueInfo& declared) {
   if (!PyArray_Check(value.ptr())) {
+    if (is_tensor(value)) {
+      lenders_.push_back(read_only_view(computed(handle_of(value))));
+      return input(nb::object(lenders_.back()), declared);
+    }
     if (!PyArray_IsScalar(value.ptr(), Generic)) {
       refuse_type(value, fmt::format("input {:?}", declared.name),
                   fmt::format("a NumPy array of {}", name_of(declared.dtype)));
@@ -181,11 +237,8 @@ Array Loans::input(nb::handle value, const ValueInfo& declared) {
     const std::string what = fmt::format("an element of input {:?}", declared.name);
     return array_of(flat_list(value), DType::string, what).reshaped(shape_of(value));
   }
-  Array array = PyArray_ISCARRAY_RO(as_numpy(value)) ? borrow(value, declared.dtype)
-                                                     : dense_copy(value, declared.dtype);
-  if (declared.dtype == DType::boolean) array = with_plain_booleans(array);
-  if (is_minute(declared.dtype)) array = without_spare_bits(array);
-  return array;
+  return well_formed(PyArray_ISCARRAY_RO(as_numpy(value)) ? borrow(value, declared.dtype)
+                                                          : dense_copy(value, declared.dtype));
 }
 
 Array Loans::output(nb::handle value, const ValueInfo& declared) {

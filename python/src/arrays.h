@@ -2,6 +2,7 @@
 
 // Arrays to and from NumPy, through its C API, which is several times faster than `nb::ndarray`.
 
+#include <optional>
 #include <vector>
 
 #include "tercel/array.h"
@@ -18,6 +19,21 @@ nb::object to_python(DType dtype);
 
 /// A writable `numpy.ndarray` that keeps the elements alive. Strings become `str` objects.
 nb::object to_python(Array array);
+
+/// The same, but read-only.
+nb::object read_only_view(Array array);
+
+/// `array`, or a copy if it has bits set that its type does not use.
+Array well_formed(const Array& array);
+
+bool is_numpy_array(nb::handle value);
+bool is_numpy_scalar(nb::handle value);
+
+/// The type that `numpy.dtype(value)` stands for, if Tercel has it.
+std::optional<DType> dtype_meant_by(nb::handle value);
+
+/// A copy of whatever `numpy.asarray` takes, but for strings. `what` names it in the error.
+Array copy_of_numbers(nb::handle value, std::optional<DType> dtype, std::string_view what);
 
 /// Python's own numbers or strings, in row-major order.
 nb::list elements_of(const Array& array);

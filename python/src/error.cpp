@@ -12,31 +12,44 @@ constexpr const char* error_doc = R"(Every refusal is one of these.
 `code` says which kind: "invalid_model", "unsupported", "bad_input", "no_device" or
 "out_of_memory".)";
 
-void raise(nb::handle type, ErrorCode code, std::string_view message) {
-  const nb::object error = type(to_python(message));
+nb::handle error_type;
+
+void raise(ErrorCode code, std::string_view message) {
+  const nb::object error = error_type(to_python(message));
   error.attr("code") = to_python(name_of(code));
-  PyErr_SetObject(type.ptr(), error.ptr());
+  PyErr_SetObject(error_type.ptr(), error.ptr());
 }
 
 /// What it does not catch goes on to nanobind's own translation.
-void translate(const std::exception_ptr& thrown, void* payload) {
-  const nb::handle type = static_cast<PyObject*>(payload);
+void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    raise(type, error.code(), error.what());
+    raise(error.code(), error.what());
   } catch (const std::bad_alloc&) {
-    raise(type, ErrorCode::out_of_memory, "out of memory");
+    raise(ErrorCode::out_of_memory, "out of memory");
   }
 }
 
 }  // namespace
 
+PyObject* raise_current_exception() noexcept {
+  try {
+    translate(std::current_exception(), nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
 void bind_error(nb::module_& module) {
-  nb::object type =
-      checked(PyErr_NewExceptionWithDoc("tercel.Error", error_doc, PyExc_RuntimeError, nullptr));
-  module.attr("Error") = type;
-  nb::register_exception_translator(translate, type.release().ptr());
+  error_type =
+      checked(PyErr_NewExceptionWithDoc("tercel.Error", error_doc, PyExc_RuntimeError, nullptr))
+          .release();
+  module.attr("Error") = error_type;
+  nb::register_exception_translator(translate);
 }
 
 }  // namespace tercel::python

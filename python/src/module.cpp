@@ -12,6 +12,15 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = TERCEL_VERSION;
   bind_error(module);
   bind_devices(module);
+  bind_tensor(module);
+  bind_creation(module);
+  bind_elementwise(module);
+  bind_manipulation(module);
+  bind_statistics(module);
+  bind_evaluation(module);
+  bind_transformations(module);
+  bind_operation(module);
+  bind_safetensors(module);
   bind_session(module);
   bind_model(module);
   bind_check(module);

@@ -22,8 +22,14 @@ bool is_tensor(nb::handle value);
 /// The handle inside a `tercel.Tensor`. Assigning to it rebinds that object.
 inline Tensor& handle_of(nb::handle tensor) { return *nb::inst_ptr<Tensor>(tensor); }
 
+/// The tensor's own elements. Other Python threads run while they are computed.
+Array computed(Tensor tensor);
+
 /// From a tensor, or as a copy of a NumPy array, a number or nested lists of numbers.
 Tensor as_tensor(nb::handle value, std::string_view what);
+/// The same, in a chosen type and on a chosen device.
+Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> dtype,
+                 std::string_view device);
 /// None gives no tensor.
 Tensor as_optional_tensor(nb::handle value, std::string_view what);
 std::vector<Tensor> as_tensors(nb::handle values, std::string_view what);
@@ -33,6 +39,8 @@ std::optional<xp::Number> number_in(nb::handle value);
 /// A number stays one, and anything else goes through `as_tensor`.
 xp::Term as_term(nb::handle value, std::string_view what);
 
+std::optional<int64_t> as_optional_integer(nb::handle value, std::string_view what);
+xp::Number as_number(nb::handle value, std::string_view what);
 double as_double(nb::handle value, std::string_view what);
 /// From whatever `numpy.dtype` takes.
 DType as_dtype(nb::handle value);
@@ -40,6 +48,8 @@ std::optional<DType> as_optional_dtype(nb::handle value);
 /// From an int or a sequence of them.
 Shape as_shape(nb::handle value, std::string_view what);
 Axes as_axes(nb::handle value, std::string_view what);
+/// None stands for all axes.
+xp::AnyAxes as_any_axes(nb::handle value);
 /// From a name or a `DeviceInfo`. None gives "cpu".
 std::string as_device(nb::handle value);
 

@@ -57,6 +57,15 @@ int64_t as_integer(nb::handle value, std::string_view what) {
   return result;
 }
 
+std::filesystem::path as_path(nb::handle value) {
+  PyObject* encoded = nullptr;
+  if (!PyUnicode_FSConverter(value.ptr(), static_cast<void*>(&encoded))) {
+    const nb::python_error error;
+    refuse("{} is not a path: {}", nb::repr(value).c_str(), nb::str(error.value()).c_str());
+  }
+  return nb::steal<nb::bytes>(encoded).c_str();
+}
+
 nb::tuple as_tuple(nb::handle value, std::string_view what) {
   const bool is_text = nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value);
   if (is_text || !PySequence_Check(value.ptr()) || PySequence_Size(value.ptr()) < 0) {

@@ -7,6 +7,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,13 @@ nb::str to_python(std::string_view text);
 /// file's name, and `as_text_element` gives them back.
 nb::object text_element(std::string_view text);
 
+/// A Python object that keeps `value` alive.
+template <class T>
+nb::capsule owning(T value) {
+  return nb::capsule(new T(std::move(value)),
+                     [](void* owned) noexcept { delete static_cast<T*>(owned); });
+}
+
 /// Python's `dict(key=value, ...)`.
 template <class... Entries>
 nb::dict record(Entries&&... entries) {
@@ -48,6 +56,8 @@ std::string as_string(nb::handle value, std::string_view what);
 std::string as_text_element(nb::handle value, std::string_view what);
 bool as_bool(nb::handle value, std::string_view what);
 int64_t as_integer(nb::handle value, std::string_view what);
+/// From `str`, `bytes` or an `os.PathLike`.
+std::filesystem::path as_path(nb::handle value);
 /// From any sequence but text.
 nb::tuple as_tuple(nb::handle value, std::string_view what);
 /// From any mapping. The result is a copy, which no other thread can change.

@@ -1,14 +1,27 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, final, type_check_only
+from typing import (
+    Any,
+    Literal,
+    SupportsIndex,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    final,
+    type_check_only,
+)
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel._tensors import *  # noqa: F403
+from tercel._tensors import Tensor as Tensor
+
 __version__: str
 
 _Source: TypeAlias = str | PathLike[str] | PathLike[bytes] | bytes | bytearray | memoryview
-_Tensor: TypeAlias = NDArray[Any] | np.generic
+_Result = TypeVar("_Result")
+_Tensor: TypeAlias = NDArray[Any] | np.generic | Tensor
 _Value: TypeAlias = (
     _Tensor | Sequence[_Tensor] | Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | None
 )
@@ -167,3 +180,15 @@ def check(
 ) -> CheckResult: ...
 def load(source: _Source | Sequence[_Source]) -> Model: ...
 def devices() -> list[DeviceInfo]: ...
+
+# For the package's own modules.
+
+def _call_compiled(
+    function: Callable[..., _Result], traces: dict[object, object], call: object, /
+) -> _Result: ...
+def _value_and_grad(
+    function: Callable[[_Result], Tensor], sources: _Result, /
+) -> tuple[Tensor, _Result]: ...
+def _set_modes(modes: dict[str, bool], /) -> None: ...
+def _to_dot(tensors: object, /) -> str: ...
+def _unique(x: Tensor, /) -> tuple[Tensor, Tensor, Tensor, Tensor]: ...

@@ -1,7 +1,5 @@
 find_package(CLI11 QUIET)
 tercel_require(CLI11_FOUND libcli11-dev)
-find_package(nlohmann_json QUIET)
-tercel_require(nlohmann_json_FOUND nlohmann-json3-dev)
 find_package(ZLIB QUIET)
 tercel_require(ZLIB_FOUND zlib1g-dev)
 find_package(PkgConfig QUIET)
