@@ -33,6 +33,9 @@ constexpr auto all_rules = std::to_array<Rule>({
     {"scale_after_layer", rules::scale_after_layer},
     {"pool_bytes_as_floats", rules::pool_bytes_as_floats},
     {"convert_before_bias", rules::convert_before_bias},
+    {"mask_before_unpooling", rules::mask_before_unpooling},
+    {"sum_before_unpooling", rules::sum_before_unpooling},
+    {"correlate_features", rules::correlate_features},
 });
 
 /// One sweep from the inputs to the outputs. At each node, rules apply until none does.

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/shapes.h"
+#include "graph/adjoints.h"
 #include "ops/axes.h"
 #include "ops/quantization.h"
 
@@ -16,7 +17,7 @@ class Patterns {
   Patterns(Dice& dice, Tensors& inner) : s_(dice), inner_(inner) {}
 
   Tensor any() {
-    switch (s_.between(0, 11)) {
+    switch (s_.between(0, 13)) {
       case 0: return activation();
       case 1: return normalization();
       case 2: return attention_layer();
@@ -28,6 +29,8 @@ class Patterns {
       case 8: return integer_layer();
       case 9: return quantized_layer();
       case 10: return blocked_layer();
+      case 11: return unpooling();
+      case 12: return summed_products();
       default: return byte_pool();
     }
   }
@@ -237,6 +240,24 @@ class Patterns {
     return cast(max_pool(s_.chance(2) ? x - 60 : x, square(2, s_.between(1, 2), s_.between(0, 1))),
                 DType::f32) /
            64;
+  }
+
+  Tensor unpooling() {
+    const Tensor x = s_.input({few(), few(), 4, 5});
+    const Window window = square(2, s_.between(1, 2), s_.between(0, misses() ? 2 : 1));
+    const Tensor y = noted(unpool_largest(x, s_.fresh(max_pool(x, window).shape()), window));
+    const Tensor tested = misses() ? s_.input(x.shape()) : x;
+    if (s_.chance(2)) return where(less_equal(tested, 0.5), misses() ? 1 : 0, y);
+    return sum(y, misses() ? Axes{0, 2} : s_.chance(2) ? Axes{0, 2, 3} : Axes{1, 2, 3});
+  }
+
+  Tensor summed_products() {
+    const bool is_image = s_.chance(2);
+    const int64_t features = s_.between(16, 40);
+    const Tensor x = s_.fresh(is_image ? Shape{2, features, few(), 3} : Shape{3, few(), features});
+    const Tensor product = noted(x * s_.fresh(misses() ? along(x, 1) : x.shape()));
+    const Axes axes = misses() ? Axes{0} : is_image ? Axes{0, 2, 3} : Axes{0, 1};
+    return misses() ? max(product, axes) : s_.chance(2) ? mean(product, axes) : sum(product, axes);
   }
 
   Dice& s_;

@@ -51,4 +51,9 @@ Tensor reshape_before_matmul(const Tensor& x, const Context& context);
 Tensor gate_weights_instead(const Tensor& x, const Context& context);
 Tensor fold_padding_into_conv(const Tensor& x, const Context& context);
 
+// backward.cpp
+Tensor mask_before_unpooling(const Tensor& x, const Context& context);
+Tensor sum_before_unpooling(const Tensor& x, const Context& context);
+Tensor correlate_features(const Tensor& x, const Context& context);
+
 }  // namespace tercel::rules

@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/strided_product.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/cpu/kernels/epilogue.h"
 #include "backends/cpu/split.h"
@@ -97,8 +98,10 @@ class StridedKernel {
   }
 
   void add_blocks(const Frame& frame, Range blocks, Range rows, float* c) const {
-    const DenormalsAsZero mode;
     const bool by_column = multiply_ == routines_->multiply_by_column;
+    // That form also serves plain sums of products, which keep their tiny numbers.
+    std::optional<DenormalsAsZero> mode;
+    if (!by_column) mode.emplace();
     PanelProduct product{.a_rows = &a_rows_[rows.first], .a_step = a_step_, .b_step = b_step_};
     for (int64_t block = blocks.first; block < blocks.last; ++block) {
       product.runs = std::span(runs_).subspan(blocks_[block].first, blocks_[block].size());
