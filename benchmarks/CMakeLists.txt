@@ -6,3 +6,10 @@ target_link_libraries(tercel_ceilings PRIVATE fmt::fmt hwy::hwy Threads::Threads
 # The same instruction sets as the kernels use.
 target_compile_definitions(tercel_ceilings PRIVATE
   $<FILTER:$<TARGET_PROPERTY:tercel_backends,COMPILE_DEFINITIONS>,INCLUDE,^HWY_>)
+
+file(GLOB workloads CONFIGURE_DEPENDS *_workloads.cpp)
+add_executable(tercel_tensors EXCLUDE_FROM_ALL tensors.cpp ${workloads})
+set_target_properties(tercel_tensors PROPERTIES OUTPUT_NAME tercel-tensors
+                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_tensors PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tercel_tensors PRIVATE tercel fmt::fmt)

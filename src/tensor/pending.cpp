@@ -4,8 +4,8 @@
 
 #include "graph/tracking.h"
 #include "tensor/clock.h"
+#include "tensor/settle.h"
 #include "tensor/thread_state.h"
-#include "tensor/walk.h"
 
 namespace tercel {
 namespace {
@@ -94,7 +94,7 @@ void begin_life(const Tensor& x) {
   const bool has_bulk = node.inputs.empty() || !modes.share_buffers;
   life.born = advance_clock(1 + (has_bulk ? ticks_for(byte_size(x)) : 0));
   life.recorded = modes.record;
-  if (node.constant || life.unbound || node.inputs.empty()) return;
+  if (node.constant || life.unbound || node.inputs.empty() || share_slice(x)) return;
 
   uint64_t since = life.born;
   for (const Tensor& operand : node.inputs) {

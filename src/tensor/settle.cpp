@@ -167,6 +167,25 @@ std::vector<Array> settle(std::span<const Tensor> roots, bool all_keep) {
   return Evaluation(roots).finish(all_keep);
 }
 
+bool share_slice(const Tensor& x) {
+  const auto* slice = as<kind::Slice>(x);
+  // With at most half, slices of slices cannot make a long chain of owners.
+  if (slice == nullptr || slice->step != 1 || x.size() == 0 || 2 * x.size() > input_of(x).size() ||
+      element_count(x.shape().range(0, slice->axis)) != 1) {
+    return false;
+  }
+  const GraphLock lock;
+  const Array* whole = known_elements(input_of(x));
+  if (whole == nullptr) return false;
+  const std::byte* first = whole->data() + slice->start * (byte_size(x) / x.extent(slice->axis));
+  Life& life = life_of(x);
+  life.computed =
+      data(Array::borrow(x.dtype(), x.shape(), first, std::make_shared<const Array>(*whole)));
+  if (is_float(x.dtype()))
+    life.ancestors = Ancestry::with(life_of(input_of(x)).ancestors, input_of(x));
+  return true;
+}
+
 std::vector<int> outputs_for(const Walk& walk) {
   std::vector<Fate> fates(walk.size());
   return choose_outputs(walk, fates);

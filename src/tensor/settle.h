@@ -16,6 +16,10 @@ namespace tercel {
 /// they are tracked, or `all_keep`. So does each tracked tensor on the way that is still held.
 std::vector<Array> settle(std::span<const Tensor> roots, bool all_keep);
 
+/// If the new node `x` is a contiguous slice of a computed tensor, gives it that stretch of the
+/// elements. A loop over batches would otherwise need a plan for each. Returns whether it did.
+bool share_slice(const Tensor& x);
+
 /// The entries that a plan for that would have as its outputs.
 std::vector<int> outputs_for(const Walk& walk);
 

@@ -75,7 +75,8 @@ Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) 
             x.dtype(), x.shape());
     step.binding = bindings[&x.node()];
   }
-  outputs_.assign(walk.roots().begin(), walk.roots().end());
+  // The last first: a backward pass then finishes with each layer before it goes on to the next.
+  outputs_.assign(walk.roots().rbegin(), walk.roots().rend());
   plan_ = make_plan(walk, outputs_, outer);
 }
 
@@ -89,7 +90,7 @@ void Trace::bind(std::span<const Tensor> arguments, std::vector<Tensor>& binding
 }
 
 void Trace::deliver(std::span<Tensor> outputs, std::vector<Tensor>& results) const {
-  auto next = outputs.begin();
+  auto next = outputs.rbegin();
   results.clear();
   for (const bool is_there : has_result_)
     results.push_back(is_there ? std::move(*next++) : Tensor());

@@ -38,7 +38,7 @@ class Trace {
   std::vector<Tracing::Condition> conditions_;
   std::vector<Step> steps_;
   std::vector<int> inputs_;   // the steps that the plan takes
-  std::vector<int> outputs_;  // and gives: the results that are there, then the assignments
+  std::vector<int> outputs_;  // and gives: the results and then the assignments, reversed
   std::vector<bool> has_result_;
   std::vector<Variable> assigned_;
   Ancestry::Shared constants_;
