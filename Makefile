@@ -26,7 +26,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained interop bench bench-interop lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained interop bench bench-interop bench-tensors lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -57,6 +57,12 @@ bench-interop: configure .venv/interop.installed
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.interop --threads $(THREADS) \
 	  --output $(BUILD)/interop.md
 
+# The compiler's cache saves minutes in later runs.
+bench-tensors: configure .venv/bench.installed
+	$(compile) --target tercel_python tercel_tensors
+	TORCHINDUCTOR_CACHE_DIR=$(abspath $(BUILD))/inductor $(python) -m benchmarks.tensors \
+	  --threads $(THREADS) --program $(BUILD)/bin/tercel-tensors --output $(BUILD)/tensors.md
+
 bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(compile) --target tercel_python tercel_ceilings
 	$(python) -m benchmarks.measure $(WORKLOADS) --threads $(THREADS) $(BENCH_FLAGS) \
@@ -64,6 +70,7 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(python) -m benchmarks.report $(BUILD)/bench.json --chart $(BUILD)/bench.svg > $(BUILD)/bench.md
 	@cat $(BUILD)/bench.md
 	$(python) -m benchmarks.steadiness $(BUILD)/workloads/llama_step --threads $(THREADS)
+	$(MAKE) bench-tensors
 	$(MAKE) bench-interop
 
 # The folder gets its name last, so that an interrupted export is not taken for a whole one.

@@ -2,10 +2,20 @@
 
 // The whole C++ interface.
 
-#include "tercel/check.h"      // IWYU pragma: export
-#include "tercel/device.h"     // IWYU pragma: export
-#include "tercel/error.h"      // IWYU pragma: export
-#include "tercel/evaluate.h"   // IWYU pragma: export
-#include "tercel/functions.h"  // IWYU pragma: export
-#include "tercel/model.h"      // IWYU pragma: export
-#include "tercel/value.h"      // IWYU pragma: export
+#include "tercel/array_api.h"     // IWYU pragma: export
+#include "tercel/check.h"         // IWYU pragma: export
+#include "tercel/compile.h"       // IWYU pragma: export
+#include "tercel/creation.h"      // IWYU pragma: export
+#include "tercel/device.h"        // IWYU pragma: export
+#include "tercel/error.h"         // IWYU pragma: export
+#include "tercel/evaluate.h"      // IWYU pragma: export
+#include "tercel/functions.h"     // IWYU pragma: export
+#include "tercel/grad.h"          // IWYU pragma: export
+#include "tercel/model.h"         // IWYU pragma: export
+#include "tercel/modes.h"         // IWYU pragma: export
+#include "tercel/nn.h"            // IWYU pragma: export
+#include "tercel/nn_functions.h"  // IWYU pragma: export
+#include "tercel/operation.h"     // IWYU pragma: export
+#include "tercel/optimizers.h"    // IWYU pragma: export
+#include "tercel/safetensors.h"   // IWYU pragma: export
+#include "tercel/value.h"         // IWYU pragma: export

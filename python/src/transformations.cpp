@@ -1,6 +1,7 @@
 // Gradients and compiled functions. They call back into Python on the caller's thread.
 
 #include <algorithm>
+#include <functional>
 
 #include "bindings.h"
 #include "define.h"
@@ -52,7 +53,7 @@ nb::tuple value_and_gradients(Any function, Any arguments) {
   return nb::make_tuple(to_python(result.value), rebuild(tree.outline, result.gradients));
 }
 
-/// What a call with one signature has learnt: a `Compiled`, and the outline of its results. They
+/// What a call with one signature has learnt: a `Compiled`, and the outlines of its results. They
 /// are kept in a Python list, where the garbage collector sees them.
 class Trace {
  public:
@@ -65,7 +66,8 @@ class Trace {
       current = this;
       return compiled(arguments_.tensors);
     });
-    return rebuild(nb::object(entry_[1]), results);
+    const size_t outline = std::ranges::count_if(results, std::logical_not());
+    return rebuild(nb::object(entry_[outline]), results);
   }
 
  private:
@@ -77,7 +79,13 @@ class Trace {
     const nb::gil_scoped_acquire gil;
     const nb::object call = rebuild(self->arguments_.outline, tensors);
     Tree results(self->function_(*call[0], **call[1]));
-    self->entry_[1] = results.outline;
+    // The library may trace again, as for a module's other mode. So that the results tell which
+    // outline is theirs, they end in as many missing tensors as its place in the list.
+    nb::list& entry = self->entry_;
+    size_t place = 1;
+    while (place < entry.size() && !results.outline.equal(entry[place])) ++place;
+    if (place == entry.size()) entry.append(results.outline);
+    results.tensors.resize(results.tensors.size() + place);
     current = self;
     return std::move(results.tensors);
   }
@@ -107,7 +115,6 @@ class Trace {
     if (traces.size() >= most_kept) nb::del(traces[nb::object(traces.keys()[0])]);
     nb::list entry;
     entry.append(owning(compile(trace)));
-    entry.append(nb::none());
     traces[key] = entry;
     return entry;
   }

@@ -10,7 +10,7 @@ y = tercel.sin(tercel.tensor(x) + 1) @ w
 dw = tercel.grad(tercel.sum(y), w)
 """
 
-# ruff: noqa: A004, F403, PLC0414
+# ruff: noqa: F403
 
 from math import e as e
 from math import inf as inf

@@ -16,15 +16,15 @@ __all__ = [
     "float32",
     "float64",
     "iinfo",
+    "int8",
     "int16",
     "int32",
     "int64",
-    "int8",
     "isdtype",
+    "uint8",
     "uint16",
     "uint32",
     "uint64",
-    "uint8",
 ]
 
 DType: TypeAlias = np.dtype[Any]
@@ -78,7 +78,7 @@ def finfo(type_or_tensor: DTypeLike | Tensor, /) -> FloatInfo:
     import ml_dtypes  # noqa: PLC0415
 
     dtype = _native.result_type(type_or_tensor)
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     limits = float(info.eps), float(info.max), float(info.min), float(info.smallest_normal)
     return FloatInfo(info.bits, *limits, dtype)
 
@@ -91,7 +91,7 @@ def iinfo(type_or_tensor: DTypeLike | Tensor, /) -> IntegerInfo:
 
 
 def isdtype(dtype: DTypeLike, kind: Kind) -> builtins.bool:
-    """Whether `dtype` is of a kind such as "real floating", is a given type, or is any of a tuple."""
+    """Whether `dtype` is of a kind such as "real floating", is a given type, or is in a tuple."""
     if isinstance(kind, tuple):
         return any(isdtype(dtype, each) for each in kind)
     dtype = _native.result_type(dtype)

@@ -51,7 +51,7 @@ bool picks_are_adjacent(std::span<const Index> entries) {
 Tensor checked_indices(const Tensor& indices, int64_t extent) {
   require(is_integer(indices.dtype()), "indices must be integers, not {}", indices.dtype());
   if (is_computed(indices)) {
-    for (const int64_t index : evaluate(indices).to_integers()) resolve_position(index, extent);
+    for (const int64_t index : elements_of(indices).to_integers()) resolve_position(index, extent);
   }
   // Those past int64 must not wrap around and count from the end.
   return cast(indices.dtype() == DType::u64 ? xp::minimum(indices, extent) : indices, DType::i64);

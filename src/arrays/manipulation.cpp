@@ -1,10 +1,10 @@
 #include <array>
 
 #include "arrays/axes.h"
+#include "arrays/peek.h"
 #include "arrays/types.h"
 #include "ops/axes.h"
 #include "tercel/creation.h"
-#include "tercel/evaluate.h"
 
 namespace tercel::xp {
 namespace {
@@ -96,7 +96,7 @@ Tensor repeat(const Tensor& x, const Term& repeats, std::optional<int64_t> axis)
   if (!axis) return repeat(flattened(x), repeats, 0);
   const DType dtype = repeats.tensor ? repeats.tensor.dtype() : default_type(repeats.number);
   require(is_integer(dtype), "repeats must be integers, not {}", dtype);
-  const std::vector<int64_t> counts = evaluate(astype(repeats, DType::i64)).to_integers();
+  const std::vector<int64_t> counts = peek(astype(repeats, DType::i64)).to_integers();
   if (counts.size() == 1) return ops::repeat(x, *axis, checked_count(counts[0]));
   require(repeats.tensor.shape() == Shape{x.extent(*axis)}, "{} repeats do not fit axis {} of {}",
           repeats.tensor.shape(), *axis, x.shape());

@@ -1,12 +1,12 @@
 #include <bit>
 
 #include "arrays/axes.h"
+#include "arrays/peek.h"
 #include "arrays/types.h"
 #include "ops/axes.h"
 #include "ops/indexing.h"
 #include "ops/selection.h"
 #include "tercel/creation.h"
-#include "tercel/evaluate.h"
 
 namespace tercel::xp {
 namespace {
@@ -71,7 +71,7 @@ Tensor isin(const Term& values, const Term& set) {
 
 std::vector<Tensor> nonzero(const Tensor& x) {
   require(x.rank() > 0, "nonzero takes a tensor with at least one axis");
-  return unstack(adopt(ops::nonzero_coordinates(evaluate(x))));
+  return unstack(adopt(ops::nonzero_coordinates(peek(x))));
 }
 
 Unique unique_all(const Tensor& x) {
@@ -82,7 +82,7 @@ Unique unique_all(const Tensor& x) {
     const Tensor marks = xp::where(isnan(elements), iota(x.size()), 0);
     rows = ops::stack(std::vector{cast(elements, DType::f64), cast(marks, DType::f64)}, 1);
   }
-  const ops::Distinct distinct = ops::distinct_rows(evaluate(rows), true);
+  const ops::Distinct distinct = ops::distinct_rows(peek(rows), true);
   const Tensor firsts = adopt(distinct.firsts);
   return {tercel::take(elements, firsts, 0), firsts, adopt(distinct.inverse.reshaped(x.shape())),
           adopt(distinct.counts)};

@@ -1,5 +1,6 @@
 """The package as a whole: its stubs, its symbols and what it imports."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -20,9 +21,30 @@ def exported_by(library):
 
 
 def test_the_stubs_match_the_module():
-    stubtest = [sys.executable, "-m", "mypy.stubtest"]
-    allowlist = Path(__file__).with_name("stubtest_allowlist.txt")
-    assert "Success" in output_of(*stubtest, "--allowlist", allowlist, "tercel")
+    stubtest = [sys.executable, "-m", "mypy.stubtest", "--concise", "tercel"]
+    result = subprocess.run(stubtest, capture_output=True, text=True, check=False)
+    # nanobind has a metaclass and a function type of its own, and an __init__ that takes anything.
+    # _tensors.pyi is a part of _native.pyi, and no module.
+    expected = re.compile(
+        r"metaclass differs|is not a function|\.__init__ is inconsistent|_tensors failed to import"
+    )
+    complaints = (result.stdout + result.stderr).splitlines()
+    assert complaints
+    assert [line for line in complaints if not expected.search(line)] == []
+
+
+def test_the_stubs_name_the_functions_arguments():
+    def keywords(function):
+        arguments = function.args
+        named = [argument.arg for argument in arguments.args if not argument.arg.startswith("arg")]
+        return named, [argument.arg for argument in arguments.kwonlyargs]
+
+    for stub in Path(tercel.__file__).parent.glob("_*.pyi"):
+        for declared in ast.parse(stub.read_text()).body:
+            if isinstance(declared, ast.FunctionDef) and hasattr(tercel._native, declared.name):
+                signature = getattr(tercel._native, declared.name).__nb_signature__[0][0]
+                bound = ast.parse(re.sub(r"\\=?\d+", "0", signature) + ": ...").body[0]
+                assert keywords(declared) == keywords(bound), declared.name
 
 
 def test_the_module_exports_only_its_entry_point():

@@ -1,0 +1,1 @@
+"""Tensor code through Python and C++, beside PyTorch eager and torch.compile."""
