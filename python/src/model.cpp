@@ -8,6 +8,7 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "gil.h"
+#include "model_function.h"
 #include "options.h"
 
 namespace tercel::python {
@@ -18,7 +19,10 @@ using namespace nb::literals;
 constexpr const char* load_doc = R"(Loads a model, and detects its format.
 
 `source` is the path of a file or of a folder with one model in it, the model's bytes, or a list
-that holds one of these. All the operators that Tercel lacks are named in one `Error`.)";
+that holds one of these. All the operators that Tercel lacks are named in one `Error`.
+
+operators: functions of tensors for operators such as "vendor.Foo". Each gets a node's inputs, and
+    its attributes as keywords.)";
 
 constexpr const char* prepare_doc = R"(Makes the model ready to run, as a `Session`.
 
@@ -41,25 +45,16 @@ constexpr const char* kind_doc = R"("tensor", "sequence", "map" or "sequence_of_
 `dtype` and `shape` are those of the tensor, of each tensor in the sequence, or of each value in the
 map. None for an output that is declared by name alone.)";
 
-Model load_bytes(nb::handle source) {
+Model load_bytes(nb::handle source, const LoadOptions& options) {
   // The view also stops a bytearray from being resized while we read it.
   const nb::object view = checked(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
   const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
   const std::span bytes(static_cast<const std::byte*>(buffer.buf), buffer.len);
-  return without_gil([&] { return load(bytes); });
+  return without_gil([&] { return load(bytes, options); });
 }
 
-Model load_path(nb::handle source) {
-  PyObject* encoded = nullptr;
-  if (!PyUnicode_FSConverter(source.ptr(), static_cast<void*>(&encoded))) {
-    const nb::python_error error;
-    refuse("{} is not a path: {}", nb::repr(source).c_str(), nb::str(error.value()).c_str());
-  }
-  const std::filesystem::path path = nb::steal<nb::bytes>(encoded).c_str();
-  return without_gil([&] { return load(path); });
-}
-
-Model load_source(nb::object source) {
+Model load_source(nb::object source, nb::handle operators) {
+  const LoadOptions options = as_load_options(operators);
   if (nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source)) {
     if (nb::len(source) != 1) {
       refuse("a model comes in one file, but the list has {} entries", nb::len(source));
@@ -68,9 +63,12 @@ Model load_source(nb::object source) {
   }
   PyObject* object = source.ptr();
   if (PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object)) {
-    return load_bytes(source);
+    return load_bytes(source, options);
   }
-  if (PyUnicode_Check(object) || nb::hasattr(source, "__fspath__")) return load_path(source);
+  if (PyUnicode_Check(object) || nb::hasattr(source, "__fspath__")) {
+    const std::filesystem::path path = as_path(source);
+    return without_gil([&] { return load(path, options); });
+  }
   refuse_type(source, "the source of a model", "a path or bytes");
 }
 
@@ -171,8 +169,10 @@ void bind_value_info(nb::module_& module) {
 void bind_model(nb::module_& module) {
   bind_value_info(module);
 
-  nb::class_<Model>(module, "Model", nb::is_final(), nb::is_weak_referenceable(),
-                    "A model from `load`. It never changes.")
+  nb::class_<Model> model_class(module, "Model", nb::is_final(), nb::is_weak_referenceable(),
+                                "A model from `load`. It never changes.");
+  bind_model_function(model_class);
+  model_class
       .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy, "Those that a run must give.")
       .def_prop_ro("optional_inputs", &Model::optional_inputs, nb::rv_policy::copy,
                    "Those that a run may give, in place of a value that the model holds.")
@@ -192,7 +192,8 @@ void bind_model(nb::module_& module) {
                                      label_of(model.outputs())));
       });
 
-  module.def("load", load_source, "source"_a.none(), load_doc);
+  module.def("load", load_source, "source"_a.none(), nb::kw_only(), "operators"_a = nb::none(),
+             load_doc);
 }
 
 }  // namespace tercel::python

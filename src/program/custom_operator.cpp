@@ -14,35 +14,36 @@ struct Bound {
 };
 
 // The function sees placeholders, so it cannot look at elements that the plan would not hold for.
+std::vector<Tensor> call_for_plan(const Bound& bound, const std::vector<Tensor>& operands) {
+  std::vector<Tensor> stand_ins;
+  std::unordered_map<Fingerprint, Tensor> values;
+  for (const Tensor& x : operands) {
+    stand_ins.push_back(x ? placeholder(x.dtype(), x.shape()) : x);
+    if (x) values[identity_of(stand_ins.back())] = x;
+  }
+  const auto values_of = [&](std::vector<Tensor> tensors) {
+    for (Tensor& x : tensors) x = values.at(identity_of(x));
+    return tensors;
+  };
+  const Graph graph(bound.function(stand_ins, bound.attributes));
+  for (const Tensor& x : graph.nodes()) {
+    if (values.contains(identity_of(x))) continue;
+    const auto* input = as<kind::Input>(x);
+    values[identity_of(x)] =
+        input != nullptr ? constant(input->value) : with_inputs(x, values_of(inputs_of(x)));
+  }
+  return values_of(graph.outputs());
+}
+
 std::vector<Tensor> call_function(const Call& call) {
   const Bound& bound = call.once([] { return Bound(); });
-  std::vector<Tensor> stand_ins(call.input_count());
-  std::unordered_map<Fingerprint, Tensor> operands;
-  for (int i = 0; i < call.input_count(); ++i) {
-    if (!call.has_input(i)) continue;
-    stand_ins[i] = placeholder(call.input(i).dtype(), call.input(i).shape());
-    operands[identity_of(stand_ins[i])] = call.input(i);
-  }
-  const Graph graph(bound.function(stand_ins, bound.attributes));
-  std::vector<Tensor> values;  // by node
-  const auto values_of = [&](const std::vector<Tensor>& tensors) {
-    std::vector<Tensor> found;
-    found.reserve(tensors.size());
-    for (const Tensor& x : tensors) found.push_back(values[graph.index_of(x)]);
-    return found;
-  };
-  for (const Tensor& x : graph.nodes()) {
-    if (const auto operand = operands.find(identity_of(x)); operand != operands.end()) {
-      values.push_back(operand->second);
-    } else if (const auto* input = as<kind::Input>(x)) {
-      values.push_back(call.keeps_history() ? x : constant(input->value));
-    } else {
-      values.push_back(inputs_of(x).empty() ? x : with_inputs(x, values_of(inputs_of(x))));
-    }
-  }
-  require(std::ssize(graph.outputs()) >= call.output_count(),
-          "its function gives {} outputs, not {}", graph.outputs().size(), call.output_count());
-  return values_of(graph.outputs());
+  std::vector<Tensor> operands(call.input_count());
+  for (int i = 0; i < call.input_count(); ++i) operands[i] = call.optional_input(i);
+  std::vector<Tensor> results = call.keeps_history() ? bound.function(operands, bound.attributes)
+                                                     : call_for_plan(bound, operands);
+  require(std::ssize(results) >= call.output_count(), "its function gives {} outputs, not {}",
+          results.size(), call.output_count());
+  return results;
 }
 
 constexpr Operator custom_operator{"custom", call_function};

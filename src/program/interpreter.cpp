@@ -11,7 +11,7 @@ LazyValues Interpreter::run(const Region& region, LazyValues inputs) {
   inputs.resize(region.inputs.size());
   for (size_t i = 0; const Slot slot : region.inputs) {
     LazyValue& input = inputs[i++];
-    store(slot, is_absent(input) ? LazyValue(program_.constants[slot]) : std::move(input));
+    store(slot, is_absent(input) ? LazyValue(Interpreter::value(slot)) : std::move(input));
   }
   run_steps(region);
   LazyValues outputs = std::move(inputs);  // for its memory
@@ -19,6 +19,14 @@ LazyValues Interpreter::run(const Region& region, LazyValues inputs) {
   for (const Slot slot : region.outputs) outputs.push_back(value(slot));
   release(region.leftovers);
   return outputs;
+}
+
+void Interpreter::run_steps(const Region& region) {
+  for (const Step& step : region.steps) {
+    if (!step.live) continue;
+    apply(step);
+    release(step.last_uses);
+  }
 }
 
 const LazyValue& Interpreter::value(Slot slot) {

@@ -30,7 +30,7 @@ class Interpreter {
 
   virtual const LazyValue& value(Slot slot);
   virtual void store(Slot slot, LazyValue value) { values_[slot] = std::move(value); }
-  virtual void run_steps(const Region& region) = 0;
+  virtual void run_steps(const Region& region);
 
  private:
   friend class Call;

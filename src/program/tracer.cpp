@@ -50,14 +50,6 @@ void Tracer::forget() {
   host_values_ = {};
 }
 
-void Tracer::run_steps(const Region& region) {
-  for (const Step& step : region.steps) {
-    if (!step.live) continue;
-    apply(step);
-    release(step.last_uses);
-  }
-}
-
 const LazyValue& Tracer::value(Slot slot) {
   if (!earlier_.empty() && states_[slot] == State::unseen) enter(slot);
   return Interpreter::value(slot);

@@ -51,7 +51,6 @@ class Tracer final : public Interpreter {
  protected:
   const LazyValue& value(Slot slot) override;
   void store(Slot slot, LazyValue value) override;
-  void run_steps(const Region& region) override;
 
  private:
   enum class State : uint8_t { unseen, entered, stored };

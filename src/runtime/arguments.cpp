@@ -119,6 +119,10 @@ std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& 
   return arranged(model, inputs, feedback);
 }
 
+LazyValues arrange_inputs(const Model::State& model, const NamedTensors& inputs) {
+  return arranged<LazyValue>(model, {inputs.begin(), inputs.end()}, {});
+}
+
 void check_inputs(const Program& program, std::span<const Array> inputs,
                   std::span<const Feedback> feedback) {
   check_count(program, inputs, feedback);

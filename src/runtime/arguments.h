@@ -27,6 +27,8 @@ std::vector<Array> arrange_inputs(const Model::State& model, const NamedArrays& 
 std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& inputs,
                                   std::span<const Feedback> feedback);
 
+LazyValues arrange_inputs(const Model::State& model, const NamedTensors& inputs);
+
 /// Checks inputs by position against their declared types, ranks and fixed extents.
 void check_inputs(const Program& program, std::span<const Array> inputs,
                   std::span<const Feedback> feedback = {});

@@ -72,7 +72,7 @@ class Executor::Run final : public Interpreter {
     for (LazyValue& value : values) settle(std::array{&value});
   }
 
- private:
+ protected:
   void run_steps(const Region& region) override {
     for (size_t next = 0; next < region.steps.size();) {
       const std::shared_ptr<const Segment> segment = segment_at(region, next);
@@ -91,6 +91,7 @@ class Executor::Run final : public Interpreter {
     }
   }
 
+ private:
   /// Leaves its inputs in `arrays_`.
   std::shared_ptr<const Segment> segment_at(const Region& region, size_t first) {
     const auto make = [&] {

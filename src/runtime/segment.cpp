@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "tensor/buffers.h"
+
 namespace tercel {
 namespace {
 
@@ -70,7 +72,7 @@ std::optional<Fingerprint> Segment::departure(std::span<const LazyValue> slots,
 }
 
 void Segment::add_outputs(std::vector<Array>& arrays) const {
-  for (const Tensor& x : outputs_) arrays.push_back(Array::uninitialized(x.dtype(), x.shape()));
+  for (const Tensor& x : outputs_) arrays.push_back(allocate_elements(x.dtype(), x.shape()));
 }
 
 void Segment::finish(std::span<const Array> arrays, std::span<LazyValue> slots) const {

@@ -7,6 +7,7 @@
 
 #include "backends/backend.h"
 #include "runtime/guards.h"
+#include "tensor/buffers.h"
 
 namespace tercel {
 
@@ -29,7 +30,7 @@ struct Specialization {
     bool describes(const Array& array) const {
       return array.size() == size && array.dtype() == dtype && array.shape() == shape;
     }
-    Array allocate() const { return Array::uninitialized(dtype, shape); }
+    Array allocate() const { return allocate_elements(dtype, shape); }
   };
 
   struct NextState {

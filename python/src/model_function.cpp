@@ -1,0 +1,85 @@
+#include "model_function.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "gil.h"
+#include "shared_object.h"
+#include "tensor.h"
+
+namespace tercel::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* call_doc = R"(The outputs as a dict of lazy tensors.
+
+`grad` follows them to the inputs and to the weights. Any `weights` stand in for the model's own.
+Loops are unrolled, and what steers the model is computed now.)";
+
+NamedTensors as_named_tensors(nb::handle mapping, std::string_view what) {
+  NamedTensors named;
+  if (mapping.is_none()) return named;
+  for (const auto [key, value] : as_dict(mapping, what)) {
+    const std::string name = as_string(key, "a name");
+    named.emplace_back(name, as_tensor(value, fmt::format("{:?}", name)));
+  }
+  return named;
+}
+
+nb::dict dict_of(const NamedTensors& named) {
+  nb::dict tensors;
+  for (const auto& [name, x] : named) tensors[to_python(name)] = to_python(x);
+  return tensors;
+}
+
+std::vector<Tensor> call_operator(nb::handle function, std::span<const Tensor> inputs,
+                                  const Attributes& attributes) {
+  const nb::gil_scoped_acquire gil;
+  nb::dict keywords;
+  for (const auto& [name, value] : attributes)
+    keywords[to_python(name)] = nb::cast(value, nb::rv_policy::copy);
+  const nb::object results = function(*to_python(inputs), **keywords);
+  return is_tensor(results) ? std::vector{handle_of(results)}
+                            : as_tensors(results, "an operator's results");
+}
+
+}  // namespace
+
+LoadOptions as_load_options(nb::handle operators) {
+  LoadOptions options;
+  if (operators.is_none()) return options;
+  for (const auto [name, function] : as_dict(operators, "operators")) {
+    if (!PyCallable_Check(function.ptr())) refuse_type(function, "an operator", "a function");
+    options.operators[as_string(name, "an operator's name")] =
+        [shared = share(function)](auto inputs, const auto& attributes) {
+          return call_operator(*shared, inputs, attributes);
+        };
+  }
+  return options;
+}
+
+void bind_model_function(nb::class_<Model>& model) {
+  model
+      .def_prop_ro(
+          "weights", [](const Model& self) { return dict_of(self.weights()); },
+          "The file's named float tensors that have at least one axis, as a dict.")
+      .def(
+          "with_weights",
+          [](const Model& self, nb::handle weights) {
+            const NamedTensors named = as_named_tensors(weights, "weights");
+            return without_gil([&] { return self.with_weights(named); });
+          },
+          "weights"_a, "A model with these in place of its weights of the same names.")
+      .def(
+          "__call__",
+          [](const Model& self, nb::handle inputs, nb::handle weights) {
+            const NamedTensors named_inputs = as_named_tensors(inputs, "inputs");
+            const NamedTensors named_weights = as_named_tensors(weights, "weights");
+            return dict_of(without_gil([&] { return self(named_inputs, named_weights); }));
+          },
+          "inputs"_a, "weights"_a = nb::none(), call_doc);
+}
+
+}  // namespace tercel::python

@@ -1,0 +1,15 @@
+#pragma once
+
+// Where models meet tensors.
+
+#include "tercel/model.h"
+#include "values.h"
+
+namespace tercel::python {
+
+/// From the argument `operators` of `load`.
+LoadOptions as_load_options(nb::handle operators);
+
+void bind_model_function(nb::class_<Model>& model);
+
+}  // namespace tercel::python
