@@ -50,7 +50,7 @@ test-pretrained: all .venv/pretrained.installed
 
 interop: configure .venv/interop.installed
 	$(compile) --target tercel_python
-	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop
+	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop tests/python/test_nn_against_pytorch.py
 
 bench-interop: configure .venv/interop.installed
 	$(compile) --target tercel_python

@@ -1,5 +1,6 @@
 #include "arrays.h"
 #include "bindings.h"
+#include "nn.h"
 #include "values.h"
 
 NB_MODULE(_native, module) {
@@ -24,4 +25,5 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_model(module);
   bind_check(module);
+  bind_nn();
 }

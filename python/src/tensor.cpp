@@ -4,6 +4,7 @@
 
 #include "arrays.h"
 #include "gil.h"
+#include "tercel/compile.h"
 #include "tercel/creation.h"
 #include "tercel/device.h"
 #include "tercel/evaluate.h"
@@ -67,7 +68,9 @@ Array computed(Tensor tensor) {  // NOLINT(*-value-param): another thread may re
 }
 
 Tensor as_tensor(nb::handle value, std::string_view what) {
-  return is_tensor(value) ? handle_of(value) : as_tensor(value, what, std::nullopt, "cpu");
+  if (is_tensor(value)) return handle_of(value);
+  if (nb::isinstance<Variable>(value)) return nb::cast<const Variable&>(value).get();
+  return as_tensor(value, what, std::nullopt, "cpu");
 }
 
 Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> dtype,

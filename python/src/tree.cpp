@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "arrays.h"
+#include "tercel/compile.h"
 
 namespace tercel::python {
 namespace {
@@ -66,7 +67,7 @@ void Tree::add(nb::handle value, int depth) {
     (outline.append(details), ...);
   };
   PyObject* object = value.ptr();
-  if (is_tensor(value) || is_numpy_array(value)) {
+  if (is_tensor(value) || is_numpy_array(value) || nb::isinstance<Variable>(value)) {
     note(Mark::tensor);
     tensors.push_back(as_tensor(value, "an array"));
   } else if (PyList_Check(object) || PyTuple_Check(object)) {

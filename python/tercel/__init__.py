@@ -18,6 +18,8 @@ from math import nan as nan
 from math import pi as pi
 
 from tercel import _native as _native
+from tercel import nn as nn
+from tercel import optim as optim
 from tercel._data_types import *
 from tercel._data_types import DType as _DType
 from tercel._data_types import NamespaceInfo as _NamespaceInfo

@@ -97,9 +97,9 @@ Gradients gradient(const kind::Binary& binary, const Step& step) {
   const Tensor& g = step.seed;
   switch (binary.function) {
     case add: return {g, g};
-    case subtract: return {g, -g};
+    case subtract: return {g, -summed_to(g, b.shape())};
     case multiply: return {g * b, g * a};
-    case divide: return {g / b, -(g / b) * step.result};
+    case divide: return {g / b, -summed_to(g * step.result, b.shape()) / b};
     case pow: return power_gradients(step);
     case remainder:
     case fmod: return {g, g * round((step.result - a) / b)};

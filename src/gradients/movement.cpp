@@ -50,6 +50,15 @@ Gradients product_gradients(const Step& step) {
 
 }  // namespace
 
+Tensor summed_to(const Tensor& g, const Shape& shape) {
+  const int added = g.rank() - shape.size();
+  Axes axes;
+  for (int axis = 0; axis < g.rank(); ++axis) {
+    if (axis < added || shape[axis - added] == 1) axes.push_back(axis);
+  }
+  return g.shape() == shape ? g : reshape(sum(g, axes, true), shape);
+}
+
 Tensor spread(const Tensor& x, int axis, int64_t start, int64_t step, int64_t extent) {
   if (step < 0) {
     return spread(ops::flip(x, axis), axis, start + (x.extent(axis) - 1) * step, -step, extent);

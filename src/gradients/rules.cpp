@@ -19,16 +19,6 @@ using gradients::Step;
 template <class Kind, class... Kinds>
 concept one_of = (std::same_as<Kind, Kinds> || ...);
 
-/// Sums `g` over the axes along which an operand of that `shape` was broadcast.
-Tensor summed_to(const Tensor& g, const Shape& shape) {
-  const int added = g.rank() - shape.size();
-  Axes axes;
-  for (int axis = 0; axis < g.rank(); ++axis) {
-    if (axis < added || shape[axis - added] == 1) axes.push_back(axis);
-  }
-  return g.shape() == shape ? g : reshape(sum(g, axes, true), shape);
-}
-
 // The spelling is made over placeholders, which mark where it ends whatever the operands are, and
 // is then made again, node for node, over the operands.
 Gradients through_spelling(const kind::Any& kind, const Step& step) {
@@ -150,7 +140,7 @@ std::vector<Tensor> operand_gradients(const Tensor& operation, const Tensor& res
     } else if (operation.size() == 0 || in[i].size() == 0) {
       results[i] = gradients::zeros_shaped_as(in[i]);
     } else if (results[i]) {
-      results[i] = summed_to(results[i], in[i].shape());
+      results[i] = gradients::summed_to(results[i], in[i].shape());
     }
   }
   return results;

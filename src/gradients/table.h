@@ -55,6 +55,9 @@ Gradients gradient(const kind::Attention& attention, const Step& step);
 
 inline Tensor zeros_shaped_as(const Tensor& x) { return full(x.dtype(), x.shape(), 0); }
 
+/// Sums `g` over the axes along which an operand of that `shape` was broadcast.
+Tensor summed_to(const Tensor& g, const Shape& shape);
+
 /// Zeros for `extent` positions along `axis`, with those of `x` from `start` on and `step` apart.
 Tensor spread(const Tensor& x, int axis, int64_t start, int64_t step, int64_t extent);
 

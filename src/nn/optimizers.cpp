@@ -118,7 +118,8 @@ void Optimizer::step(std::span<const Tensor> gradients, std::vector<Tensor> resu
     assign(steps_, steps);
     const std::vector<Tensor> shared = factors(rate_.get(), steps);
 
-    for (size_t i = 0; i < parameters_.size(); ++i) {
+    // Last first, as the backward pass reaches them, so that what they need is still in cache.
+    for (size_t i = parameters_.size(); i-- > 0;) {
       if (!gradients[i]) continue;
       const Tensor value = parameters_[i].get();
       require(gradients[i].dtype() == value.dtype() && gradients[i].shape() == value.shape(),
