@@ -64,7 +64,7 @@ void bind_model_function(nb::class_<Model>& model) {
   model
       .def_prop_ro(
           "weights", [](const Model& self) { return dict_of(self.weights()); },
-          "The file's named float tensors that have at least one axis, as a dict.")
+          "The tensors that training would change, as a dict by name.")
       .def(
           "with_weights",
           [](const Model& self, nb::handle weights) {

@@ -94,6 +94,8 @@ Program ProgramBuilder::finish() && {
   if (open_regions_.back().outputs.empty()) fail(ErrorCode::invalid_model, "it has no outputs");
   expect_all_defined();
   std::ranges::copy(optional_inputs_, std::back_inserter(open_regions_.back().inputs));
+  std::erase_if(program_.weights,
+                [&](const auto& weight) { return definitions_[weight.second].is_frozen; });
   program_.body = take_region();
   program_.inputs = std::move(program_.body.declared_inputs);
   program_.outputs = std::move(program_.body.declared_outputs);

@@ -20,6 +20,8 @@ class ProgramBuilder {
   void add_constant(Slot slot, Tensor value);
   /// Lets users train a constant, by the name of its slot.
   void add_weight(Slot slot);
+  /// Takes that back, for a statistic that descent would ruin.
+  void freeze(Slot slot) { definitions_[slot].is_frozen = true; }
   /// An input of the program is optional if a constant was added to its slot before.
   void add_input(Slot slot, ValueInfo info);
   /// Steps may come in any order.
@@ -40,6 +42,7 @@ class ProgramBuilder {
     Origin origin = Origin::none;
     size_t depth = 0;  ///< Of its region.
     int step = -1;
+    bool is_frozen = false;
     /// The latest region whose later steps or outputs were found to need it.
     int needed_in = 0;
   };

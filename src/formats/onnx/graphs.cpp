@@ -122,6 +122,11 @@ class GraphReader {
     step.version = opsets.version_of(domain);
     finish_attributes(step);
     if (step.operation == "Constant") hoist_constant(step);
+    if (step.operation != "BatchNormalization") return;
+    constexpr size_t first_statistic = 3;
+    for (size_t i = first_statistic; i < step.inputs.size(); ++i) {
+      if (step.inputs[i] != left_out) builder_.freeze(step.inputs[i]);
+    }
   }
 
   // Up to half of an export's nodes are constants, which no trace need run. The step stays, dead.
