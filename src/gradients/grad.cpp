@@ -105,10 +105,10 @@ void propagate(const Walk& walk, const std::vector<bool>& leads, std::vector<Ten
   }
 }
 
-// Descent on a constant must lead to tensors that are not constant, since only those settle.
-Tensor default_seed(const Tensor& y, std::span<const Tensor> sources) {
-  const bool needs_data = !life_of(y).unbound && std::ranges::any_of(sources, is_constant);
-  return needs_data ? ones(y.dtype(), y.shape()) : full(y.dtype(), y.shape(), 1);
+// A constant seed would give constant gradients. Those never settle, and would build into plans
+// the numbers that scale a loss.
+Tensor default_seed(const Tensor& y) {
+  return life_of(y).unbound ? full(y.dtype(), y.shape(), 1) : ones(y.dtype(), y.shape());
 }
 
 std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sources,
@@ -121,7 +121,7 @@ std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sou
   for (const Tensor& source : sources) positions[&source.node()] = -1;
   const std::vector<bool> leads = find_paths(walk, positions);
   std::vector<Tensor> gradients(walk.size());
-  gradients.back() = seed ? alias(seed) : default_seed(y, sources);
+  gradients.back() = seed ? alias(seed) : default_seed(y);
   propagate(walk, leads, gradients);
 
   std::vector<Tensor> results(sources.size());

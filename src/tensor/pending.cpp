@@ -22,6 +22,12 @@ uint64_t pending_since(const Tensor& x) {
   return life_of(x).pending_since.load(std::memory_order_relaxed);
 }
 
+/// What the result of an operation adds to its plan's arena. It counts for a quarter, since a pass
+/// that is cut loses its gradient.
+uint64_t arena_ticks(const Tensor& x) {
+  return this_thread.modes.share_buffers ? 0 : ticks_for(byte_size(x)) / 4;
+}
+
 /// In ticks: its operations, and the elements that would go with them but for the largest, which
 /// may well be one pass's input.
 uint64_t cost_of(const Walk& walk) {
@@ -30,9 +36,8 @@ uint64_t cost_of(const Walk& walk) {
   for (int position = 0; position < walk.size(); ++position) {
     const Tensor& x = walk.tensor(position);
     if (is_constant(x)) continue;
-    const bool pins =
-        walk.is_input(position) ? !walk[position].held : !this_thread.modes.share_buffers;
-    const uint64_t bulk = pins ? ticks_for(byte_size(x)) : 0;
+    const uint64_t pinned = walk[position].held ? 0 : ticks_for(byte_size(x));
+    const uint64_t bulk = walk.is_input(position) ? pinned : arena_ticks(x);
     total += 1 + bulk;
     largest = std::max(largest, bulk);
   }
@@ -91,8 +96,7 @@ void begin_life(const Tensor& x) {
   const Node& node = x.node();
   const Modes& modes = this_thread.modes;
   Life& life = node.life;
-  const bool has_bulk = node.inputs.empty() || !modes.share_buffers;
-  life.born = advance_clock(1 + (has_bulk ? ticks_for(byte_size(x)) : 0));
+  life.born = advance_clock(1 + (node.inputs.empty() ? ticks_for(byte_size(x)) : arena_ticks(x)));
   life.recorded = modes.record;
   if (node.constant || life.unbound || node.inputs.empty() || share_slice(x)) return;
 

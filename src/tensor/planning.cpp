@@ -1,5 +1,8 @@
 #include "tensor/planning.h"
 
+#include <algorithm>
+
+#include "graph/labels.h"
 #include "tensor/cpu_device.h"
 #include "tensor/plan_cache.h"
 #include "tensor/thread_state.h"
@@ -11,19 +14,24 @@ namespace {
 using Lifted = std::vector<bool>;
 
 // What is made here is never destroyed, since other threads may still use it when main() returns.
-const Backend& backend_for(const Modes& modes) {
+const Backend& backend_for(const Modes& modes, bool is_serial) {
   static const auto* const backends = [] {
-    CpuOptions options = default_cpu_options();
-    auto* all = new std::array<std::shared_ptr<const Backend>, 4>;
-    for (int index = 0; index < 4; ++index) {
-      options.fuses = index / 2 == 1;
-      options.shares_buffers = index % 2 == 1;
+    auto* all = new std::array<std::shared_ptr<const Backend>, 8>;
+    for (int index = 0; index < 8; ++index) {
+      CpuOptions options = default_cpu_options();
+      if ((index & 4) != 0) options.threads = 1;
+      options.fuses = (index & 2) != 0;
+      options.shares_buffers = (index & 1) != 0;
       (*all)[index] = make_cpu_backend(options);
     }
     return all;
   }();
-  return *(*backends)[(modes.fuse ? 2 : 0) + (modes.share_buffers ? 1 : 0)];
+  return *(*backends)[(is_serial ? 4 : 0) + (modes.fuse ? 2 : 0) + (modes.share_buffers ? 1 : 0)];
 }
+
+/// Whether one core does `x` in some 20 microseconds. A model's weights stay in each core's cache,
+/// but these operands are new at each run, and moving them costs what a second core would save.
+bool is_slight(const Tensor& x) { return x.size() <= 32768 && flop_count(x) <= 2'500'000; }
 
 bool is_number(const Tensor& x) {
   return x.node().size == 1 && is_constant(x) && is<kind::Constant>(x) &&
@@ -78,7 +86,7 @@ Graph copy_graph(const Walk& walk, std::span<const int> outputs, const Lifted& l
 std::shared_ptr<const Plan> compile(const Graph& graph, const Modes& modes) {
   const ForkDelay delay;
   ++this_thread.stats.plans_made;
-  return backend_for(modes).compile(graph);
+  return backend_for(modes, std::ranges::all_of(graph.nodes(), is_slight)).compile(graph);
 }
 
 /// Equal for walks that differ only in their inputs' elements and in numbers that can be inputs.

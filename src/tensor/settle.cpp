@@ -1,6 +1,7 @@
 #include "tensor/settle.h"
 
 #include "core/fail.h"
+#include "graph/numbers.h"
 #include "tensor/ancestry.h"
 #include "tensor/buffers.h"
 #include "tensor/clock.h"
@@ -106,7 +107,7 @@ class Evaluation {
           life.recorded || (reads_gradients && life.differentiated && !fate.is_root);
       fate.drops = fate.keeps && is_tracked(x) && !is_constant(x) && life.walks == 1 &&
                    (!needs_history || life.detached);
-      fate.traced = (fate.traced || fate.keeps) && is_float(x.node().dtype);
+      fate.traced = (fate.traced || fate.keeps) && is_float(x.node().dtype) && !is_shared_number(x);
       for (const int operand : walk_.operands(position)) {
         fates_[operand].survives |= fate.survives && !fate.drops;
         fates_[operand].traced |= fate.traced && !life.detached;

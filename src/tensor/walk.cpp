@@ -1,6 +1,7 @@
 #include "tensor/walk.h"
 
 #include "core/fail.h"
+#include "graph/numbers.h"
 
 namespace tercel {
 namespace {
@@ -39,7 +40,8 @@ Walk::Walk(std::span<const Tensor> roots, Follows follows, uint64_t limit)
   for (const Tensor& root : roots) {
     for (visit(root); !path.empty();) {
       if (Visit& top = path.back(); top.next_operand < top.operand_count) {
-        visit(input_of(*top.tensor, top.next_operand++));
+        const Tensor& operand = input_of(*top.tensor, top.next_operand++);
+        if (!is_shared_number(operand)) visit(operand);
       } else {
         append(*top.tensor, top.operand_count);
         path.pop_back();
@@ -48,7 +50,8 @@ Walk::Walk(std::span<const Tensor> roots, Follows follows, uint64_t limit)
   }
   for (const Tensor& root : roots) operands_.push_back(life_of(root).position);
   for (Entry& entry : entries_) {
-    entry.held = Node::pointer_of(*entry.tensor).use_count() > entry.uses;
+    entry.held = Node::pointer_of(*entry.tensor).use_count() > entry.uses &&
+                 !is_shared_number(*entry.tensor);
     ++life_of(*entry.tensor).walks;
   }
 }
@@ -72,6 +75,8 @@ bool Walk::has_met(const Tensor& x) const {
 void Walk::append(const Tensor& x, int operand_count) {
   const auto first_operand = static_cast<int>(operands_.size());
   for (const Tensor& operand : std::span(inputs_of(x)).first(operand_count)) {
+    // Each use has an entry, so that the walk is the same whichever numbers happen to be shared.
+    if (is_shared_number(operand)) append(operand, 0);
     operands_.push_back(life_of(operand).position);
     ++entries_[operands_.back()].uses;
   }

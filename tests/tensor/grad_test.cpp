@@ -131,6 +131,15 @@ TEST(Grad, ServesStepsThatAreEachNearTheLimitOfPendingWork) {
   EXPECT_EQ(read(w), Doubles{4});
 }
 
+TEST(Grad, ReusesItsPlanAsAFactorOfTheLossChanges) {
+  const Tensor x = floats({1, 2});
+  const int64_t plans = tensor_stats().plans_made;
+  for (int factor = 2; factor < 12; ++factor) {
+    EXPECT_EQ(read(grad(sum(x * x, {0}) * factor, x)), (Doubles{2.0 * factor, 4.0 * factor}));
+  }
+  EXPECT_LE(tensor_stats().plans_made - plans, 2);
+}
+
 TEST(Grad, BuildsAModelOverPlaceholders) {
   const Tensor x = placeholder(DType::f32, {2});
   const Model model({{"x", x}}, {{"dx", grad(x * x * detach(x), x)}});

@@ -5,6 +5,7 @@
 #include "core/minute.h"
 #include "core/shapes.h"
 #include "graph/labels.h"
+#include "graph/numbers.h"
 #include "graph/tracking.h"
 #include "tercel/functions.h"
 
@@ -132,6 +133,7 @@ Tensor Operand::beside(const Operand& other) const {
     return tensor_;
   }
   const DType dtype = other.number_ ? DType::f32 : other.tensor_.dtype();
+  if (is_float(dtype)) return shared_number(dtype, *number_);
   Array value = Array::scalar(dtype, *number_);
   const bool is_whole = is_integer(dtype) || is_minute_integer(dtype) || dtype == DType::boolean;
   require(!is_whole || value.to_doubles()[0] == *number_, "{} is not a value of {}", *number_,

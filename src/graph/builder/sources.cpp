@@ -1,5 +1,8 @@
+#include <array>
+#include <bit>
+
 #include "core/fail.h"
-#include "graph/node.h"
+#include "graph/numbers.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -23,6 +26,22 @@ Tensor constant(std::shared_ptr<const Weight> weight) {
 Tensor constant(Array array) { return constant(std::make_shared<Weight>(std::move(array))); }
 
 Tensor scalar(DType dtype, double value) { return constant(Array::scalar(dtype, value)); }
+
+Tensor shared_number(DType dtype, double value) {
+  struct Recent {
+    uint64_t bits;
+    Tensor number;
+  };
+  thread_local std::array<Recent, 64> recents{};
+  const auto bits = std::bit_cast<uint64_t>(value);
+  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  Recent& recent = recents[(bits ^ bits >> 32 ^ static_cast<uint64_t>(dtype)) * golden_ratio >> 58];
+  if (!recent.number || recent.bits != bits || recent.number.dtype() != dtype) {
+    recent = {bits, scalar(dtype, value)};
+    life_of(recent.number).detached = true;
+  }
+  return recent.number;
+}
 
 Tensor full(DType dtype, const Shape& shape, double value) {
   return broadcast_to(scalar(dtype, value), shape);
