@@ -55,6 +55,7 @@ void measure(const std::string& name, const std::string& mode, double budget) {
   };
 
   const double first = seconds_for(call);
+  const double first_element = tercel::elements_of(results[0]).to_doubles()[0];
   std::vector<double> times;
   for (double spent = 0; times.empty() || spent < budget; spent += times.back()) {
     times.push_back(seconds_for(call));
@@ -65,8 +66,7 @@ void measure(const std::string& name, const std::string& mode, double budget) {
              R"("calls": {}, "plans": {}, "peak_bytes": {}, "first_element": {:.6g}}})"
              "\n",
              name, mode, times[times.size() / 2], first, times.size(),
-             tercel::tensor_stats().plans_made, peak,
-             tercel::elements_of(results[0]).to_doubles()[0]);
+             tercel::tensor_stats().plans_made, peak, first_element);
 }
 
 }  // namespace

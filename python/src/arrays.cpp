@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "gil.h"
 #include "tensor.h"
 
 namespace tercel::python {
@@ -81,7 +82,10 @@ Shape shape_of(nb::handle array) {
 /// Row-major, aligned and in this machine's byte order.
 Array dense_copy(nb::handle array, DType dtype) {
   Array copy = Array::uninitialized(dtype, shape_of(array));
-  if (PyArray_CopyInto(as_numpy(to_python(copy)), as_numpy(array)) < 0) throw nb::python_error();
+  const nb::object target = to_python(copy);
+  if (parking_at_exit([&] { return PyArray_CopyInto(as_numpy(target), as_numpy(array)); }) < 0) {
+    throw nb::python_error();
+  }
   return copy;
 }
 

@@ -36,11 +36,11 @@ nb::dict dict_of(const NamedTensors& named) {
 
 std::vector<Tensor> call_operator(nb::handle function, std::span<const Tensor> inputs,
                                   const Attributes& attributes) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   nb::dict keywords;
   for (const auto& [name, value] : attributes)
     keywords[to_python(name)] = nb::cast(value, nb::rv_policy::copy);
-  const nb::object results = function(*to_python(inputs), **keywords);
+  const nb::object results = call_back(function, nb::tuple(to_python(inputs)), keywords);
   return is_tensor(results) ? std::vector{handle_of(results)}
                             : as_tensors(results, "an operator's results");
 }

@@ -7,6 +7,7 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "define.h"
+#include "gil.h"
 #include "shared_object.h"
 
 namespace tercel::python {
@@ -43,11 +44,11 @@ std::string described(DType dtype, const Shape& shape) {
 }
 
 std::vector<TensorType> call_shape_rule(Any rule, std::span<const TensorType> operands) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   nb::list types;
   for (const TensorType& type : operands) types.append(nb::cast(type, nb::rv_policy::copy));
   std::vector<TensorType> results;
-  for (const Any type : as_results(rule(*types))) {
+  for (const Any type : as_results(call_back(rule, nb::tuple(types)))) {
     if (!nb::isinstance<TensorType>(type))
       refuse_type(type, "a shape rule's value", "a TensorType");
     results.push_back(nb::cast<TensorType>(type));
@@ -57,11 +58,11 @@ std::vector<TensorType> call_shape_rule(Any rule, std::span<const TensorType> op
 
 void call_cpu(Any function, const std::string& name, std::span<const Array> operands,
               std::span<const Array> results) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   // The function or a traceback may keep its arguments, so it cannot be lent a plan's memory.
   nb::list copies;
   for (const Array& operand : operands) copies.append(to_python(operand.clone()));
-  const nb::tuple values = as_results(function(*copies));
+  const nb::tuple values = as_results(call_back(function, nb::tuple(copies)));
   if (values.size() != results.size()) {
     refuse("{} gave {} results, but its shape rule says {}", name, values.size(), results.size());
   }
@@ -78,10 +79,12 @@ void call_cpu(Any function, const std::string& name, std::span<const Array> oper
 
 std::vector<Tensor> call_gradient(Any function, std::span<const Tensor> operands,
                                   std::span<const Tensor> results, std::span<const Tensor> seeds) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   std::vector<Tensor> gradients;
-  for (const Any value :
-       as_results(function(one_or_tuple(seeds), one_or_tuple(results), *to_python(operands)))) {
+  nb::list arguments = to_python(operands);
+  arguments.insert(0, one_or_tuple(results));
+  arguments.insert(0, one_or_tuple(seeds));
+  for (const Any value : as_results(call_back(function, nb::tuple(arguments)))) {
     gradients.push_back(as_optional_tensor(value, "a gradient"));
   }
   return gradients;

@@ -30,7 +30,8 @@ It is traced with a tensor, and may use only elementwise operations.)";
 nb::object gradients(Any y, Any sources, Any seed) {
   if (!is_tensor(y)) refuse_type(y, "y", "a tensor");
   const Tensor result = handle_of(y);
-  const Tree tree(sources);
+  // No path could lead from a new copy of an array.
+  const Tree tree(sources, Tree::NumpyArrays::are_other_leaves);
   tree.expect_only_tensors("sources");
   Tensor start;
   if (number_in(seed)) {
@@ -45,7 +46,7 @@ nb::tuple value_and_gradients(Any function, Any arguments) {
   const Tree tree(arguments);
   tree.expect_only_tensors("what is differentiated by");
   const auto call = [&](std::span<const Tensor> tensors) {
-    const nb::object value = function(rebuild(tree.outline, tensors));
+    const nb::object value = call_back(function, nb::make_tuple(rebuild(tree.outline, tensors)));
     if (!is_tensor(value)) refuse_type(value, "the function's value", "a tensor");
     return handle_of(value);
   };
@@ -76,9 +77,9 @@ class Trace {
 
   static std::vector<Tensor> trace(std::span<const Tensor> tensors) {
     Trace* self = current;
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object call = rebuild(self->arguments_.outline, tensors);
-    Tree results(self->function_(*call[0], **call[1]));
+    Tree results(call_back(self->function_, nb::tuple(call[0]), call[1]));
     // The library may trace again, as for a module's other mode. So that the results tell which
     // outline is theirs, they end in as many missing tensors as its place in the list.
     nb::list& entry = self->entry_;
@@ -126,7 +127,8 @@ class Trace {
 
 Tensor apply_function(const Tensor& x, Any function) {
   return tercel::apply(x, [&](const Tensor& element) {
-    return as_tensor(function(to_python(element)), "the function's value");
+    return as_tensor(call_back(function, nb::make_tuple(to_python(element))),
+                     "the function's value");
   });
 }
 

@@ -57,7 +57,7 @@ class Builder {
 
 }  // namespace
 
-Tree::Tree(nb::handle value) { add(value, 0); }
+Tree::Tree(nb::handle value, NumpyArrays arrays) : arrays_(arrays) { add(value, 0); }
 
 void Tree::add(nb::handle value, int depth) {
   constexpr int deepest = 100;
@@ -67,7 +67,8 @@ void Tree::add(nb::handle value, int depth) {
     (outline.append(details), ...);
   };
   PyObject* object = value.ptr();
-  if (is_tensor(value) || is_numpy_array(value) || nb::isinstance<Variable>(value)) {
+  if (is_tensor(value) || nb::isinstance<Variable>(value) ||
+      (arrays_ == NumpyArrays::become_tensors && is_numpy_array(value))) {
     note(Mark::tensor);
     tensors.push_back(as_tensor(value, "an array"));
   } else if (PyList_Check(object) || PyTuple_Check(object)) {

@@ -10,8 +10,9 @@
 namespace tercel::python {
 
 struct Tree {
-  /// NumPy arrays in it become tensors.
-  explicit Tree(nb::handle value);
+  enum class NumpyArrays : uint8_t { become_tensors, are_other_leaves };
+
+  explicit Tree(nb::handle value, NumpyArrays arrays = NumpyArrays::become_tensors);
 
   /// Throws if a leaf is neither a tensor nor None.
   void expect_only_tensors(std::string_view what) const;
@@ -23,6 +24,8 @@ struct Tree {
 
  private:
   void add(nb::handle value, int depth);
+
+  NumpyArrays arrays_;
 };
 
 /// The tree of that outline around other tensors.

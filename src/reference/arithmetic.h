@@ -84,6 +84,9 @@ inline constexpr auto fmod = []<class T>(T a, T b) {
 
 inline constexpr auto remainder = []<class T>(T a, T b) {
   const T rest = fmod(a, b);
+  if constexpr (std::floating_point<T>) {
+    if (rest == 0) return std::copysign(rest, b);
+  }
   return rest != 0 && is_negative(rest) != is_negative(b) ? add(rest, b) : rest;
 };
 

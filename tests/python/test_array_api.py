@@ -50,9 +50,9 @@ def test_gradients(name):
     "name",
     """abs acos acosh asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf isnan log
     log10 log1p log2 logical_not negative positive reciprocal round sign signbit sin sinh sqrt
-    square tan tanh trunc add atan2 copysign divide equal floor_divide greater greater_equal hypot less
-    less_equal logaddexp logical_and logical_or logical_xor maximum minimum multiply nextafter
-    not_equal pow remainder subtract""".split(),  # noqa: SIM905
+    square tan tanh trunc add atan2 copysign divide equal floor_divide greater greater_equal hypot
+    less less_equal logaddexp logical_and logical_or logical_xor maximum minimum multiply
+    nextafter not_equal pow remainder subtract""".split(),  # noqa: SIM905
 )
 def test_special_floats(name, dtype):
     x = np.array(SPECIAL, dtype)
@@ -63,7 +63,7 @@ def test_special_floats(name, dtype):
     found = getattr(tercel, name)(*inputs)
     is_exact = expected.dtype == bool or name == "nextafter"
     assert_same(found, expected, 0 if is_exact else 20 * np.finfo(dtype).eps)
-    if name in ("atan2", "copysign", "trunc", "nextafter"):
+    if name in ("atan2", "copysign", "trunc", "nextafter", "remainder"):
         zeros = expected == 0
         np.testing.assert_array_equal(np.signbit(found)[zeros], np.signbit(expected)[zeros])
 

@@ -16,6 +16,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import tercel
 
@@ -95,7 +96,7 @@ def test_gradients_have_the_form_of_their_sources():
     value, (by_p, by_q) = function({"w": x}, 3, x)
     assert (value.item(), by_p["w"].tolist(), by_q.tolist()) == (17, [3, 24], [1, 8])
     with pytest.raises(tercel.Error, match="sources must be tensors"):
-        tercel.grad(x, [1.0])
+        tercel.grad(x, [np.ones(2)])
 
 
 def test_modes():
@@ -208,6 +209,20 @@ def test_an_operations_mistakes_reach_the_caller():
         tercel.Operation("shapeless", lambda _: None, abs)(x)
 
 
+def test_the_process_may_end_while_a_daemon_thread_is_in_an_operation():
+    script = """if True:
+        import threading, tercel
+        started = threading.Event()
+        operation = tercel.Operation("slow", lambda x: x, lambda x: started.set() or x + 1)
+        def spin():
+            while True:
+                operation(tercel.ones(10_000)).numpy()
+        threading.Thread(target=spin, daemon=True).start()
+        started.wait()
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_plot_graph(tmp_path):
     y = tercel.sin(tercel.ones(2))
     drawing = tercel.plot_graph({"wave": y})
@@ -226,6 +241,13 @@ def run_example(name, *arguments):
 
 def test_the_custom_operation_example():
     assert "agree with finite differences" in run_example("custom_operation.py")
+
+
+def test_the_saliency_example(tmp_path):
+    assert "sees a 7" in run_example("saliency.py", "-o", tmp_path / "out.png")
+    picture, heat = np.hsplit(np.asarray(Image.open(tmp_path / "out.png"), float).mean(axis=2), 2)
+    ink = abs(picture - np.median(picture)) > 50
+    assert heat[ink].mean() > 2 * heat[~ink].mean()
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
