@@ -59,6 +59,13 @@ Tensors slopes_of_attention(Source& s) {
 std::vector<Case> training_cases() {
   return {
       {"correlate", "correlate", correlations},
+      {"winograd_correlate", "winograd_correlate",
+       [](Source& s) -> Tensors {
+         return {correlation(s, s.image({4, 17, 14, 11}), 20, square(3, 1, 1)),
+                 correlation(s, s.input({17, 67, 7, 8}), 16, square(3, 1, 0)),
+                 correlation(s, s.image({1, 16, 23, 22}), 70, {{3, 1, 1, 0, 2}, {3, 1, 1, 2, 1}}),
+                 correlation(s, s.poisoned({4, 16, 12, 12}), 18, square(3, 1, 1))};
+       }},
       {"unpool", "unpool", unpoolings},
       {"attention_slopes", "attention_slopes", slopes_of_attention},
       {"outer_products", "matmul",

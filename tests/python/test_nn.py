@@ -1,5 +1,6 @@
 """Modules and optimizers: their bookkeeping, their refusals, and each mode of running them."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import tercel
 from tercel import nn, optim
 
+ROOT = Path(__file__).parents[2]
 RANDOM = np.random.default_rng(0)
 IMAGES = RANDOM.standard_normal((6, 2, 8, 8)).astype(np.float32)
 LABELS = RANDOM.integers(0, 3, 6)
@@ -178,6 +180,14 @@ def test_a_compiled_function_follows_the_mode_and_drops_anew():
 
 
 def test_the_example_learns_digits():
-    script = Path(__file__).parents[2] / "examples" / "train_digits.py"
+    script = ROOT / "examples" / "train_digits.py"
     output = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert float(output.stdout.split()[-1].rstrip("%")) >= 97
+
+
+def test_the_examples_in_the_docs_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"```python\n(.*?)```", Path("docs/training.md").read_text(), re.DOTALL)
+    names = {}
+    exec("".join(blocks), names)
+    assert names["session"].run({"image": names["images"]})["probabilities"].shape == (8, 10)

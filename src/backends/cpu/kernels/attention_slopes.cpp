@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/packing.h"
+#include "backends/cpu/kernels/strided_product.h"
 #include "backends/cpu/split.h"
 #include "core/denormals.h"
 #include "graph/labels.h"
@@ -101,12 +102,7 @@ class AttentionSlopes {
   void mix(PanelProduct product, int64_t depth) const {
     const Run run{0, depth};
     product.runs = {&run, 1};
-    for (int64_t left = panels_.depth; left > 0; left -= routines_->panel_width) {
-      product.c.columns = std::min(left, routines_->panel_width);
-      routines_->multiply_strided(product);
-      product.b = static_cast<const float*>(product.b) + product.c.columns;
-      product.c.base += product.c.columns;
-    }
+    multiply_in_panels(*routines_, product, panels_.depth);
   }
 
   void run_head(const Frame& frame, int64_t head, int worker) const {

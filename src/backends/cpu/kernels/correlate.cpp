@@ -4,11 +4,13 @@
 #include "backends/cpu/kernels/images.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/strided_product.h"
+#include "backends/cpu/kernels/winograd_correlate.h"
 
 namespace tercel::cpu {
 
 void lower_correlate(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
+  if (lower_winograd_correlate(builder, x)) return;
   auto [window, groups] = *as<kind::Correlate>(x);
   const View input = padded_input(builder, x, window);
   const View outputs = builder.dense(builder.view(input_of(x, 1)), channels_last(x.rank()));

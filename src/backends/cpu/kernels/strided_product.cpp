@@ -159,6 +159,15 @@ class StridedKernel {
 
 }  // namespace
 
+void multiply_in_panels(const Routines& routines, PanelProduct product, int64_t columns) {
+  for (int64_t left = columns; left > 0; left -= routines.panel_width) {
+    product.c.columns = std::min(left, routines.panel_width);
+    routines.multiply_strided(product);
+    product.b = static_cast<const float*>(product.b) + product.c.columns;
+    product.c.base += product.c.columns;
+  }
+}
+
 void emit_strided_product(PlanBuilder& builder, std::string_view name,
                           const StridedProduct& product, const Group& group) {
   Step step(builder);

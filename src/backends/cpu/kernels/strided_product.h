@@ -23,4 +23,7 @@ struct StridedProduct {
 void emit_strided_product(PlanBuilder& builder, std::string_view name,
                           const StridedProduct& product, const Group& group);
 
+/// `Routines::multiply_strided`, over any number of columns.
+void multiply_in_panels(const Routines& routines, PanelProduct product, int64_t columns);
+
 }  // namespace tercel::cpu
