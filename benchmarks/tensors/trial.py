@@ -1,5 +1,6 @@
 """One engine's turn at one workload."""
 
+import ctypes
 import importlib
 import json
 import os
@@ -43,6 +44,14 @@ def computing(step: Step) -> Step:
     return run
 
 
+def keep_freed_memory() -> None:
+    """Otherwise glibc unmaps PyTorch's intermediates, and page faults take most of its time."""
+    trim_threshold, mmap_threshold = -1, -3
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**30)
+    libc.mallopt(mmap_threshold, 2**25)
+
+
 def run_trial(name: str, engine: str, threads: int, seconds: float, program: Path) -> Trial:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     compiled = "compile" in engine
@@ -58,6 +67,7 @@ def run_trial(name: str, engine: str, threads: int, seconds: float, program: Pat
     else:
         import torch
 
+        keep_freed_memory()
         torch.set_num_threads(threads)
         idle_bytes = resident_bytes()
         step = workload.torch(torch.compile if compiled else lambda plain: plain)

@@ -25,11 +25,11 @@ using Number = std::variant<bool, int64_t, uint64_t, double>;
 /// A tensor, or a number that takes the type of the tensor beside it if that is of its kind or a
 /// higher one. The kinds rise from bool to integer to float.
 struct Term {
-  Term(Tensor tensor) : tensor(std::move(tensor)) {}  // NOLINT(*-explicit-*)
-  Term(Number number) : number(number) {}             // NOLINT(*-explicit-*)
+  Term(Tensor x) : tensor(std::move(x)) {}  // NOLINT(*-explicit-*)
+  Term(Number value) : number(value) {}     // NOLINT(*-explicit-*)
   template <class T>
     requires std::is_arithmetic_v<T>
-  Term(T number) : number(number) {}  // NOLINT(*-explicit-*)
+  Term(T value) : number(value) {}  // NOLINT(*-explicit-*)
 
   Tensor tensor;
   Number number;  ///< If there is no tensor.

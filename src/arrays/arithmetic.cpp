@@ -50,7 +50,7 @@ Tensor divide(const Term& a, const Term& b) {
 Tensor floor_divide(const Term& a, const Term& b) {
   const auto [dividend, divisor] = promoted(a, b);
   const DType dtype = dividend.dtype();
-  const Tensor quotient = dividend / divisor;
+  Tensor quotient = dividend / divisor;
   if (is_unsigned(dtype)) return quotient;
   const Tensor rest = fmod(dividend, divisor);
   const Tensor excess = cast(was_rounded_up(rest, divisor), dtype);

@@ -62,8 +62,8 @@ Tensor spread(Tensor value, const Shape& shape) {
 /// The mask, if the key is just one over the first axes of `x`.
 const Tensor* lone_mask(const Tensor& x, std::span<const Index> key) {
   const Tensor* mask = key.size() == 1 ? std::get_if<Tensor>(key.data()) : nullptr;
-  const bool fits = mask && mask->dtype() == DType::boolean && mask->rank() <= x.rank() &&
-                    mask->shape() == x.shape().range(0, mask->rank());
+  const bool fits = mask != nullptr && mask->dtype() == DType::boolean &&
+                    mask->rank() <= x.rank() && mask->shape() == x.shape().range(0, mask->rank());
   return fits ? mask : nullptr;
 }
 

@@ -61,8 +61,8 @@ void expect_value(const Number& number, DType dtype) {
     require(std::cmp_less_equal(least, value) && std::cmp_less_equal(value, most),
             "{} is not a value of {}", value, dtype);
   };
-  if (const auto* value = std::get_if<int64_t>(&number)) return expect(*value);
-  expect(std::get<uint64_t>(number));
+  if (const auto* value = std::get_if<int64_t>(&number)) expect(*value);
+  if (const auto* value = std::get_if<uint64_t>(&number)) expect(*value);
 }
 
 Array to_array(const Number& number, DType dtype) {

@@ -26,7 +26,8 @@ def test_the_stubs_match_the_module():
     # nanobind has a metaclass and a function type of its own, and an __init__ that takes anything.
     # _tensors.pyi is a part of _native.pyi, and no module.
     expected = re.compile(
-        r"metaclass differs|is not a function|\.__init__ is inconsistent|_tensors failed to import"
+        r"metaclass differs|disjoint base|is not a function|\.__init__ is inconsistent"
+        r"|_tensors failed to import"
     )
     complaints = (result.stdout + result.stderr).splitlines()
     assert complaints

@@ -79,6 +79,12 @@ def test_dlpack():
         tercel.from_dlpack([1])
 
 
+def test_a_session_takes_tensors():
+    session, image = tercel.load(ROOT / "examples/digits").prepare(), tercel.uniform((1, 1, 28, 28))
+    found = session.run({"image": image})["probabilities"]
+    assert_array_equal(found, session.run({"image": image.numpy()})["probabilities"])
+
+
 def test_random_numbers():
     tercel.seed(5)
     first = tercel.randn(20_000)
