@@ -49,17 +49,18 @@ void measure(const std::string& name, const std::string& mode, double budget) {
   const bool is_compiled = mode == "compiled";
   std::vector<tercel::Tensor> results;
   const auto call = [&] {
-    if (is_compiled) return compiled(workload.arguments, results);
-    results = workload.function(workload.arguments);
-    tercel::compute(results);
+    if (is_compiled) {
+      compiled(workload.arguments, results);
+    } else {
+      results = workload.function(workload.arguments);
+      tercel::compute(results);
+    }
   };
 
   const double first = seconds_for(call);
   const double first_element = tercel::elements_of(results[0]).to_doubles()[0];
   std::vector<double> times;
-  for (double spent = 0; times.empty() || spent < budget; spent += times.back()) {
-    times.push_back(seconds_for(call));
-  }
+  while (times.empty() || budget > 0) budget -= times.emplace_back(seconds_for(call));
   std::ranges::sort(times);
   const int64_t peak = peak_bytes();
   fmt::print(R"({{"workload": "{}", "mode": "{}", "seconds": {:.4g}, "first_seconds": {:.4g}, )"

@@ -5,6 +5,7 @@
 
 #include "core/elements.h"
 #include "core/fail.h"
+#include "graph/numbers.h"
 
 namespace tercel::xp {
 namespace {
@@ -14,6 +15,11 @@ enum class Kind : uint8_t { boolean, integer, floating };
 Kind kind_of(DType dtype) {
   require(dtype <= DType::boolean, "there is no arithmetic on {}: convert it with astype", dtype);
   return is_float(dtype) ? Kind::floating : is_integer(dtype) ? Kind::integer : Kind::boolean;
+}
+
+Tensor as_operand(const Term& x, DType dtype) {
+  const bool is_float_number = !x.tensor && is_float(dtype);
+  return is_float_number ? shared_number(dtype, to_double(x.number)) : astype(x, dtype);
 }
 
 }  // namespace
@@ -88,12 +94,12 @@ DType common_type(const Term& a, const Term& b) {
 
 std::pair<Tensor, Tensor> promoted(const Term& a, const Term& b) {
   const DType dtype = common_type(a, b);
-  return {astype(a, dtype), astype(b, dtype)};
+  return {as_operand(a, dtype), as_operand(b, dtype)};
 }
 
 std::pair<Tensor, Tensor> promoted_to_floats(const Term& a, const Term& b) {
   const DType dtype = result_type(common_type(a, b), Number{0.0});
-  return {astype(a, dtype), astype(b, dtype)};
+  return {as_operand(a, dtype), as_operand(b, dtype)};
 }
 
 std::vector<Tensor> promoted(std::span<const Tensor> tensors) {

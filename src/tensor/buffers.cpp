@@ -11,6 +11,8 @@ namespace tercel {
 namespace {
 
 constexpr int64_t most_idle_bytes = int64_t{256} << 20;
+// A smaller buffer on pages of its own could be given a whole huge page.
+constexpr int64_t least_mapped_bytes = int64_t{2} << 20;
 
 struct Buffer {
   Memory memory;
@@ -70,7 +72,7 @@ Buffer* take(int64_t bytes) {
     return std::exchange(first, first->next);
   }
   ++this_thread.stats.buffers_allocated;
-  Memory memory = allocate_pages(bytes);
+  Memory memory = bytes < least_mapped_bytes ? allocate(bytes) : allocate_pages(bytes);
   prefer_huge_pages(memory, bytes);
   return new Buffer{std::move(memory), bytes};
 }

@@ -93,10 +93,11 @@ Generator::Generator(uint64_t seed) : state_(std::make_shared<State>()) {
 
 void Generator::seed(uint64_t seed) const {
   if (Tracing* tracing = Tracing::current(); tracing != nullptr && !tracing->is_local(state_)) {
-    return tracing->repeat({[generator = *this, seed] {
+    tracing->repeat({[generator = *this, seed] {
       generator.seed(seed);
       return Tensor();
     }});
+    return;
   }
   state_->seed = seed;
   state_->draws = 0;

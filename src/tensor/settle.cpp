@@ -13,6 +13,8 @@ namespace {
 /// What becomes of an entry of a walk.
 struct Fate {
   bool is_root = false;
+  int chain = 0;          ///< How many operations it would take to compute again.
+  bool lasts = false;     ///< It will be used again, and is worth keeping.
   bool wanted = false;    ///< Its elements are needed.
   bool keeps = false;     ///< It has them afterwards.
   bool drops = false;     ///< And no operands.
@@ -24,24 +26,46 @@ struct Fate {
 
 bool shares_elements(const Tensor& x) { return !is_constant(x) && is<kind::Reshape>(x); }
 
+/// These views cost nothing when they are next used, provided that their operand is there.
+bool is_free_view(const Tensor& x) { return is<kind::Transpose, kind::Broadcast>(x); }
+
+/// Notes which held entries are worth their memory. A short elementwise chain on what will be there
+/// anyway is not, the first time: it is most likely a temporary, and storing it would end a fusion.
+void find_lasting(const Walk& walk, std::span<Fate> fates) {
+  constexpr int longest_chain = 32;
+  for (int position = 0; position < walk.size(); ++position) {
+    const Tensor& x = walk.tensor(position);
+    const Life& life = life_of(x);
+    Fate& fate = fates[position];
+    if (fate.is_root || walk.operands(position).empty() || is_constant(x)) continue;
+    int chain = 0;
+    for (const int operand : walk.operands(position)) chain = std::max(chain, fates[operand].chain);
+    if (life.detached || life.after_gradient) {
+      chain = longest_chain;
+    } else if (!is_free_view(x) && !is<kind::Reshape>(x)) {
+      const bool was_passed = life.pending_since.load(std::memory_order_relaxed) > life.born;
+      chain = (is_elementwise(x) || is_view(x)) && !was_passed ? chain + 1 : longest_chain;
+    }
+    fate.lasts = walk[position].held && is_tracked(x) && chain >= longest_chain;
+    fate.chain = fate.lasts ? 0 : chain;
+  }
+}
+
 /// Chooses the entries that are wanted, and gives those of them that a plan must compute.
 std::vector<int> choose_outputs(const Walk& walk, std::span<Fate> fates) {
   for (const int root : walk.roots()) fates[root].is_root = fates[root].wanted = true;
-  std::vector<bool> in_use(walk.size());
+  find_lasting(walk, fates);
   std::vector<int> outputs;
   for (int position = walk.size() - 1; position >= 0; --position) {
     const Tensor& x = walk.tensor(position);
     Fate& fate = fates[position];
     fate.elements = walk[position].elements;
     if (fate.elements != nullptr || walk.is_input(position)) continue;
-    if ((walk[position].held || in_use[position]) && is_tracked(x) && !is_constant(x)) {
-      // These views cost nothing when they are next used, provided that their operand is there.
-      if (!fate.wanted && is<kind::Transpose, kind::Broadcast>(x)) {
-        in_use[walk.operands(position)[0]] = true;
-      } else {
-        fate.wanted = true;
-      }
+    if (fate.lasts && !fate.wanted && is_free_view(x)) {
+      fates[walk.operands(position)[0]].lasts = true;
+      continue;
     }
+    fate.wanted |= fate.lasts && !is_constant(x);
     if (!fate.wanted) continue;
     if (shares_elements(x)) {
       fates[walk.operands(position)[0]].wanted = true;
@@ -137,6 +161,7 @@ class Evaluation {
     Node& node = *Node::pointer_of(walk_.tensor(position));
     Life& life = node.life;
     if (!fate.keeps) {
+      // Later than its birth, which tells the next evaluation that it has been passed once.
       if (life.pending_since != 0) life.pending_since = read_clock();
       return;
     }

@@ -13,7 +13,8 @@
 namespace tercel {
 
 /// Computes `roots`, none of which is unbound, and gives their elements. The roots keep them if
-/// they are tracked, or `all_keep`. So does each tracked tensor on the way that is still held.
+/// they are tracked, or `all_keep`. So does each tracked tensor on the way that is still held,
+/// unless it is cheap and on the way for the first time.
 std::vector<Array> settle(std::span<const Tensor> roots, bool all_keep);
 
 /// If the new node `x` is a contiguous slice of a computed tensor, gives it that stretch of the

@@ -150,6 +150,7 @@ void Trace::rebuild(std::span<const Tensor> arguments, std::vector<Tensor>& resu
         continue;
       }
       std::vector<Tensor> operands;
+      operands.reserve(from.size());
       for (const int operand : from) operands.push_back(built[operand]);
       built.push_back(make_tracked(x.node().kind, std::move(operands), x.dtype(), x.shape()));
       life_of(built.back()).detached = life_of(x).detached;

@@ -85,9 +85,12 @@ void Variable::set(const Tensor& value) const {
   require(value.dtype() == value_->dtype() && value.shape() == value_->shape(),
           "a variable of {} {} cannot take {} {}", value_->dtype(), value_->shape(), value.dtype(),
           value.shape());
-  if (current_tracing != nullptr) return current_tracing->write(*this, detach(value));
-  require_lasting(value);
-  *value_ = detach(value);
+  if (current_tracing != nullptr) {
+    current_tracing->write(*this, detach(value));
+  } else {
+    require_lasting(value);
+    *value_ = detach(value);
+  }
 }
 
 Tensor detach(const Tensor& x) {

@@ -32,8 +32,11 @@ Walk::Walk(std::span<const Tensor> roots, Follows follows, uint64_t limit)
   operands_.reserve(64);
   const auto visit = [&](const Tensor& x) {
     if (has_met(x)) return;
-    if (inputs_of(x).empty() || !follows(x, limit)) return append(x, 0);
-    path.push_back({&x, static_cast<int>(inputs_of(x).size()), 0});
+    if (inputs_of(x).empty() || !follows(x, limit)) {
+      append(x, 0);
+    } else {
+      path.push_back({&x, static_cast<int>(inputs_of(x).size()), 0});
+    }
   };
 
   const GraphLock lock;

@@ -40,6 +40,23 @@ TEST(Lazy, ComputesWhatIsHeldOnceAndNeverOverwritesIt) {
   EXPECT_EQ(runs, 1);
 }
 
+TEST(Lazy, FusesAHeldChainOnceAndThenKeepsIt) {
+  const Tensor x = floats({1, 2});
+  EXPECT_EQ(report_graph(std::vector{relu(x * x + 1) - x}).plan.kernels.size(), 1);
+  const Tensor held = x * 2;
+  EXPECT_EQ(read(held + 1), (Doubles{3, 5}));
+  EXPECT_FALSE(is_computed(held));
+  EXPECT_EQ(read(held + 2), (Doubles{4, 6}));
+  EXPECT_TRUE(is_computed(held));
+
+  Tensor state = x;
+  for (int round = 0; round < 9; ++round) {
+    state = state + 1;
+    EXPECT_LE(report_graph(std::vector{state}).kernels_saved, 1);
+    compute(sum(state, {0}));
+  }
+}
+
 TEST(Lazy, DropsHistoryUnlessItWasRecorded) {
   for (const bool records : {false, true}) {
     const ModeScope scope = record(records);
