@@ -216,7 +216,9 @@ class GraphReader {
   }
 
   void count_repeat(std::string_view part) {
-    if (--parts_left_ < 0 || (bytes_left_ -= std::ssize(part)) < 0) {
+    --parts_left_;
+    bytes_left_ -= std::ssize(part);
+    if (parts_left_ < 0 || bytes_left_ < 0) {
       fail(ErrorCode::unsupported,
            "its functions expand to more than {} nodes and attributes or {} MiB, which is Tercel's "
            "limit",
