@@ -47,13 +47,13 @@ class Optimizer {
     std::vector<Tensor> moments;
   };
 
+ private:
   /// The numbers that `updated` needs in this step, in float64. `rate` has no axes, and `steps`
   /// counts the steps of each parameter, this one included. Each result is shaped as one of them.
   virtual std::vector<Tensor> factors(const Tensor& rate, const Tensor& steps) const = 0;
   virtual Values updated(const Values& values, const Tensor& gradient,
                          std::span<const Tensor> factors) const = 0;
 
- private:
   void step(std::span<const Tensor> gradients, std::vector<Tensor> results) const;
 
   std::vector<Variable> parameters_;

@@ -44,9 +44,10 @@ void refuse_hidden_parts(const std::string& name, Any value) {
   const bool is_dict = nb::isinstance<nb::dict>(value);
   if (!is_dict && !nb::isinstance<nb::list>(value) && !nb::isinstance<nb::tuple>(value)) return;
   for (const Any item : is_dict ? value.attr("values")() : nb::borrow(value)) {
-    if (is_part(item))
+    if (is_part(item)) {
       refuse("the parts in {} would not be found: put them in a module, such as a Sequential",
              name);
+    }
   }
 }
 

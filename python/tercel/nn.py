@@ -24,7 +24,7 @@ class Function(Module):
 
     def __init__(self, function: Callable[..., Tensor], /, *args: object, **kwargs: object) -> None:
         super().__init__()
-        self._apply = lambda x: function(x, *args, **kwargs)
+        self._apply: Callable[[Tensor], Tensor] = lambda x: function(x, *args, **kwargs)
 
     def forward(self, x: Tensor) -> Tensor:
         return self._apply(x)

@@ -23,6 +23,7 @@ concept one_of = (std::same_as<Kind, Kinds> || ...);
 // is then made again, node for node, over the operands.
 Gradients through_spelling(const kind::Any& kind, const Step& step) {
   std::vector<Tensor> marks;
+  marks.reserve(step.in.size());
   for (const Tensor& operand : step.in)
     marks.push_back(placeholder(operand.dtype(), operand.shape()));
   const Tensor spelled = spell_out(make_node(kind, marks, step.seed.dtype(), step.seed.shape()));

@@ -158,7 +158,8 @@ class InterpolationKernel {
 
 }  // namespace
 
-Tensor interpolate(const Tensor& pixels, std::span<const Tensor> places, const Sampling& sampling) {
+Tensor interpolate(std::string name, const Tensor& pixels, std::span<const Tensor> places,
+                   const Sampling& sampling) {
   if (std::ssize(places) > max_spatial_rank) {
     fail(ErrorCode::unsupported, "images can be sampled along {} axes, not {}", max_spatial_rank,
          places.size());
@@ -170,7 +171,8 @@ Tensor interpolate(const Tensor& pixels, std::span<const Tensor> places, const S
   for (const Tensor& at : places) {
     operands.push_back(sampling.interpolation == Interpolation::nearest ? round(at) : at);
   }
-  return apply_to_pixels<InterpolationKernel>("interpolate", sampling, std::move(operands), shape);
+  return apply_to_pixels<InterpolationKernel>(std::move(name), sampling, std::move(operands),
+                                              shape);
 }
 
 }  // namespace tercel::ops

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <tuple>
 
 #include "ops/resize.h"
@@ -19,7 +20,9 @@ struct Sampling {
 };
 
 /// The f32 or f64 `pixels` [batch, spatial..., channels] at some `places`: for each spatial axis, a
-/// tensor [batch, ...] of coordinates in pixels. Gives [batch, ..., channels].
-Tensor interpolate(const Tensor& pixels, std::span<const Tensor> places, const Sampling& sampling);
+/// tensor [batch, ...] of coordinates in pixels. Gives [batch, ..., channels]. `name` is what
+/// reports and errors call it.
+Tensor interpolate(std::string name, const Tensor& pixels, std::span<const Tensor> places,
+                   const Sampling& sampling);
 
 }  // namespace tercel::ops

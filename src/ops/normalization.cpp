@@ -44,9 +44,12 @@ Tensor magnitude_power(const Tensor& x, double p) {
   return p == 1 ? abs(x) : pow(abs(x), p);
 }
 
+// Zero goes round the root, whose infinite slope there would make a norm's gradient NaN.
 Tensor root(const Tensor& x, double p) {
-  if (p == 2) return sqrt(x);
-  return p == 1 ? x : pow(x, 1 / p);
+  if (p == 1) return x;
+  const Tensor is_zero = equal(x, 0);
+  const Tensor others = where(is_zero, 1, x);
+  return where(is_zero, 0, p == 2 ? sqrt(others) : pow(others, 1 / p));
 }
 
 Tensor norm(const Tensor& x, double p, const Axes& axes, bool keepdims) {

@@ -38,7 +38,7 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const Sampling& sampling
     const Tensor at = widened(select(grid, -1, axes - 1 - axis));
     places.push_back(cast(in_pixels(at, x.extent(axis + 2), sampling), pixels.dtype()));
   }
-  const Tensor y = to_channels_first(interpolate(pixels, places, sampling));
+  const Tensor y = to_channels_first(interpolate("grid_sample", pixels, places, sampling));
   return cast(is_float(x.dtype()) ? y : round(y), x.dtype());
 }
 
@@ -96,7 +96,7 @@ Tensor deformable_conv(const Tensor& x, const Tensor& weights, const Tensor& off
     places.push_back(select(shifts, 2, axis) +
                      cast(expand_dims(starts, 1) + steps, pixels.dtype()));
   }
-  Tensor seen = interpolate(pixels, places, {});
+  Tensor seen = interpolate("deformable_conv", pixels, places, {});
   if (mask) seen = seen * matrix_transpose(by_place(mask, 1, "mask"));
 
   const Tensor unfolded = reshape(to_channels_first(seen), {shape[0], x.extent(1), count, taps});

@@ -14,6 +14,7 @@
 #include "graph/quantized.h"
 #include "ops/activations.h"
 #include "ops/kernel.h"
+#include "ops/normalization.h"
 #include "reference/reference.h"
 #include "tercel/error.h"
 #include "tercel/grad.h"
@@ -358,6 +359,7 @@ TEST(Gradients, FollowPyTorchAtKinksAndTies) {
             (Values{0, 2, 0, 0}));
   EXPECT_EQ(of(pow(x, 0)), (Values{0, 0, 0, 0}));
   EXPECT_EQ(of(pow(0, abs(x))), (Values{0, 0, 0, 0}));
+  EXPECT_EQ(of(ops::norm(expand_dims(x, 1), 2, {1}, false)), (Values{0, 1, 1, -1}));
   EXPECT_EQ(of(prod(x, {0})), (Values{-4, 0, 0, 0}));
 }
 

@@ -121,7 +121,8 @@ class StridedKernel {
   // A product without any depth leaves just its epilogue to do.
   void finish(const Frame& frame, Range rows) const {
     const Finish finish = epilogue_.resolve(frame);
-    const bool is_bare = !finish.scale && !finish.bias && !finish.residual && !finish.clips;
+    const bool is_bare = finish.scale == nullptr && finish.bias == nullptr &&
+                         finish.residual == nullptr && !finish.clips;
     for (int64_t column = 0; column < width(); column += routines_->panel_width) {
       const RowSet panel = panel_of(frame.at(c_), rows, column, width());
       if (!is_bare) {
