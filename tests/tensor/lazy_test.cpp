@@ -158,6 +158,19 @@ TEST(Modes, AllGiveTheSameValues) {
   }
 }
 
+TEST(Modes, FusedArithmeticMatchesItsSteps) {
+  const Generator generator(3);
+  const Tensor a = uniform(DType::f32, {3, 437}, 1, 2, generator);
+  const Tensor b = uniform(DType::f32, {437}, 3, 4, generator);
+  const auto values = [&](bool fuses) {
+    const ModeScope scope({.fuse = fuses});
+    const Tensor p = a * b;
+    const Tensor q = b / (a - p * p);
+    return evaluate(minimum(b, maximum(a, sqrt(abs(-q)) * b)) - relu(exp(q) - p / b + a) / p + q);
+  };
+  EXPECT_EQ(values(true).to_doubles(), values(false).to_doubles());
+}
+
 TEST(Modes, CachedLoopsAllocateNoBuffersAndMakeNoPlans) {
   for (const Modes& some : all_modes()) {
     if (some.record) continue;

@@ -1,9 +1,11 @@
 // A chain of elementwise nodes is interpreted over blocks that stay in L1: each instruction is one
-// vectorised loop, so the cost of interpreting is shared by hundreds of elements.
+// vectorised loop, so the cost of interpreting is shared by hundreds of elements. Cheap nodes in a
+// row make one instruction.
 
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/kernels/arithmetic.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/strided_copy.h"
 #include "backends/cpu/split.h"
@@ -23,19 +25,20 @@ struct Operand {
   int64_t element_bytes;
 };
 
-/// Slots number the operands first, and then the instructions' results.
+/// A loop, or else steps. Slots number the chain's operands first, and then its nodes.
 struct Instruction {
   ElementLoop loop;
   std::array<int, 3> operands;
+  int result;
   double alpha;
   double beta;
+  std::vector<ArithmeticStep> steps;
 };
 
-/// What a worker knows of each slot.
-struct Slot {
-  const void* elements;
-  const std::byte* gathered_from;
-  int64_t gathered_count;
+/// What a worker has in an operand's block.
+struct Gathered {
+  const std::byte* from;
+  int64_t count;
 };
 
 /// The result is [outer..., rows, columns], and a block is whole rows or a piece of one.
@@ -58,8 +61,10 @@ struct Chain {
 
   void run(const Frame& frame, Range blocks, int worker) const {
     auto* memory = frame.at<std::byte>(scratch, worker);
-    auto* slots = reinterpret_cast<Slot*>(memory);
-    for (size_t i = 0; i < block_offsets.size(); ++i) slots[i] = {memory + block_offsets[i]};
+    auto* slots = reinterpret_cast<const void**>(memory);
+    auto* gathered = reinterpret_cast<Gathered*>(slots + block_offsets.size());
+    for (size_t i = 0; i < block_offsets.size(); ++i) slots[i] = memory + block_offsets[i];
+    std::fill_n(gathered, operands.size(), Gathered{});
 
     int64_t column = blocks.first % blocks_across() * block_columns;
     int64_t row = blocks.first / blocks_across() % blocks_down() * block_rows;
@@ -71,11 +76,13 @@ struct Chain {
         const Operand& operand = operands[i];
         const int64_t offset = offset_of(matrix, outer, operand.outer_strides) +
                                row * operand.row_stride + column * operand.column_stride;
-        fetch(operand, frame.at<std::byte>(operand.place) + offset * operand.element_bytes, height,
-              width, slots[i], memory + block_offsets[i]);
+        slots[i] =
+            fetch(operand, frame.at<std::byte>(operand.place) + offset * operand.element_bytes,
+                  height, width, gathered[i], memory + block_offsets[i]);
       }
       const int64_t first = (matrix * rows + row) * columns + column;
-      execute(slots, memory, frame.at<std::byte>(result) + first * result_bytes, height * width);
+      slots[block_offsets.size() - 1] = frame.at<std::byte>(result) + first * result_bytes;
+      execute(slots, height * width);
 
       column += block_columns;
       if (column < columns) continue;
@@ -88,29 +95,27 @@ struct Chain {
   }
 
   // What is broadcast comes from the same address block after block, and is gathered only once.
-  void fetch(const Operand& operand, const std::byte* from, int64_t height, int64_t width,
-             Slot& slot, std::byte* block) const {
-    if (operand.column_stride == 1 && (height == 1 || operand.row_stride == width)) {
-      slot.elements = from;
-      return;
-    }
-    slot.elements = block;
-    if (slot.gathered_from == from && slot.gathered_count >= height * width) return;
+  const std::byte* fetch(const Operand& operand, const std::byte* from, int64_t height,
+                         int64_t width, Gathered& gathered, std::byte* block) const {
+    if (operand.column_stride == 1 && (height == 1 || operand.row_stride == width)) return from;
+    if (gathered.from == from && gathered.count >= height * width) return block;
     copy_matrix(from, block, {height, width, operand.row_stride, operand.column_stride, width, 1},
                 operand.element_bytes, *routines);
-    slot.gathered_from = from;
-    slot.gathered_count = height * width;
+    gathered = {from, height * width};
+    return block;
   }
 
-  void execute(const Slot* slots, std::byte* memory, std::byte* out, int64_t count) const {
-    for (size_t i = 0; i < instructions.size(); ++i) {
-      const auto& [loop, from, alpha, beta] = instructions[i];
-      void* to = i + 1 == instructions.size() ? out : memory + block_offsets[operands.size() + i];
-      loop({{slots[from[0]].elements, slots[from[1]].elements, slots[from[2]].elements},
-            to,
-            count,
-            alpha,
-            beta});
+  void execute(const void* const* slots, int64_t count) const {
+    for (const auto& [loop, from, to, alpha, beta, steps] : instructions) {
+      if (loop == nullptr) {
+        routines->run_arithmetic(steps, slots, count);
+      } else {
+        loop({{slots[from[0]], slots[from[1]], slots[from[2]]},
+              const_cast<void*>(slots[to]),
+              count,
+              alpha,
+              beta});
+      }
     }
   }
 };
@@ -141,6 +146,38 @@ std::vector<Tensor> slot_values(const Group& group) {
   return values;
 }
 
+std::vector<ChainNode> chain_nodes(const Group& group, const std::vector<Tensor>& values) {
+  std::vector<ChainNode> nodes;
+  nodes.reserve(group.nodes.size());
+  for (const Tensor& x : group.nodes) {
+    nodes.push_back({.tensor = x, .result = index_in(values, x)});
+    for (size_t i = 0; i < inputs_of(x).size(); ++i) {
+      nodes.back().operands.at(i) = index_in(values, input_of(x, i));
+    }
+  }
+  return nodes;
+}
+
+std::vector<Instruction> instructions_for(std::span<const ChainNode> nodes,
+                                          const Routines& routines) {
+  std::vector<Instruction> instructions;
+  while (!nodes.empty()) {
+    const size_t cheap =
+        std::ranges::find_if_not(nodes, is_arithmetic, &ChainNode::tensor) - nodes.begin();
+    if (cheap > 1) {
+      instructions.push_back({.steps = arithmetic_steps(nodes, cheap)});
+    } else {
+      const auto& [x, operands, result] = nodes.front();
+      const auto* unary = as<kind::Unary>(x);
+      instructions.push_back({loop_for(x, routines), operands, result,
+                              unary != nullptr ? unary->alpha : 0,
+                              unary != nullptr ? unary->beta : 0});
+    }
+    nodes = nodes.subspan(std::max<size_t>(cheap, 1));
+  }
+  return instructions;
+}
+
 bool covers(const Layout& layout) {
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return false;
@@ -160,17 +197,19 @@ Axes result_order(const PlanBuilder& builder, std::span<const Tensor> operands,
 
 /// Gives each slot a block. One that is no longer needed is used again, to keep the chain in L1.
 /// Returns the bytes of scratch.
-int64_t assign_blocks(Chain& chain, const std::vector<Tensor>& values) {
+int64_t assign_blocks(Chain& chain, const std::vector<Tensor>& values,
+                      std::span<const ChainNode> nodes) {
   int64_t widest = 1;
   for (const Tensor& x : values) widest = std::max(widest, size_of(x.dtype()));
   const int64_t block_bytes =
       round_up(chain.block_rows * chain.block_columns * widest, cache_line_bytes);
-  int64_t end = round_up(std::ssize(values) * int64_t{sizeof(Slot)}, cache_line_bytes);
+  int64_t end =
+      round_up(std::ssize(values) * int64_t{sizeof(void*) + sizeof(Gathered)}, cache_line_bytes);
 
   const int operand_count = static_cast<int>(chain.operands.size());
   std::vector<int> last_use(values.size());
-  for (int slot = operand_count; slot < std::ssize(values); ++slot) {
-    for (const int from : chain.instructions[slot - operand_count].operands) last_use[from] = slot;
+  for (const ChainNode& node : nodes) {
+    for (const int from : node.operands) last_use[from] = node.result;
   }
   std::vector<int64_t> free;
   for (int slot = 0; slot < std::ssize(values); ++slot) {
@@ -231,22 +270,13 @@ void lower_elementwise(PlanBuilder& builder, const Group& group) {
                          ? 1
                          : std::clamp<int64_t>(block_elements / chain.columns, 1, chain.rows);
 
-  for (const Tensor& node : group.nodes) {
-    Instruction instruction{loop_for(node, builder.routines())};
-    for (size_t i = 0; i < inputs_of(node).size(); ++i) {
-      instruction.operands.at(i) = index_in(values, input_of(node, i));
-    }
-    if (const auto* unary = as<kind::Unary>(node)) {
-      instruction.alpha = unary->alpha;
-      instruction.beta = unary->beta;
-    }
-    chain.instructions.push_back(instruction);
-  }
+  const std::vector<ChainNode> nodes = chain_nodes(group, values);
+  chain.instructions = instructions_for(nodes, builder.routines());
 
   const Split split(builder.threads(),
                     element_count(chain.outer) * chain.blocks_down() * chain.blocks_across(),
                     20 + chain.block_rows * chain.block_columns * std::ssize(values) / 6);
-  chain.scratch = step.scratch<std::byte>(assign_blocks(chain, values), split.workers);
+  chain.scratch = step.scratch<std::byte>(assign_blocks(chain, values, nodes), split.workers);
   step.emit("elementwise", x.size() * std::ssize(group.nodes),
             [chain = std::move(chain), split](const Frame& frame) {
               split.run([&](Range blocks, int worker) { chain.run(frame, blocks, worker); });

@@ -36,6 +36,20 @@ inline constexpr int winograd_line_inputs = 8;
 inline constexpr int least_line_taps = 2;
 inline constexpr int most_line_taps = 6;
 
+/// An instruction of a machine with one accumulator, and the elements of `slot` as its operand.
+struct ArithmeticStep {
+  // clang-format off
+  enum class Op : uint8_t {
+    load, store, add, subtract, subtract_from, multiply, divide, divide_into, maximum, minimum,
+    negate, abs, sqrt, clip,
+  };
+  // clang-format on
+  Op op;
+  int slot;
+  float low = 0;  ///< Of a clip.
+  float high = 0;
+};
+
 /// Rows that start at any offsets from a base.
 struct RowSet {
   float* base;
@@ -321,6 +335,11 @@ struct Routines {
   void (*center_bytes)(const uint8_t* from, float* to, const MatrixCopy& copy, bool is_signed,
                        uint8_t zero);
 
+  // arithmetic.cpp
+  /// Runs the steps for each of `count` floats. It writes to the slots that they store in.
+  void (*run_arithmetic)(std::span<const ArithmeticStep> steps, const void* const* slots,
+                         int64_t count);
+
   // copies.cpp
   void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
 
@@ -393,6 +412,7 @@ void provide_word_products(int64_t target, Routines& routines);
 void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);
+void provide_arithmetic(int64_t target, Routines& routines);
 void provide_elementwise(int64_t target, Routines& routines);
 void provide_random(int64_t target, Routines& routines);
 void provide_rows(int64_t target, Routines& routines);
