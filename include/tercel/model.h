@@ -105,7 +105,8 @@ class Model {
 
   Session prepare(const SessionOptions& options = {}) const;
 
-  /// The file's named float tensors that have at least one axis, in its order.
+  /// The file's named float tensors that have at least one axis, in its order, but for the running
+  /// statistics of batch norms.
   NamedTensors weights() const;
   /// A model with these in place of its weights of the same names, types and shapes.
   Model with_weights(const NamedTensors& weights) const;

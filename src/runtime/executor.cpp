@@ -42,34 +42,15 @@ class Executor::Run final : public Interpreter {
   Run(Executor& executor, Observer* observer)
       : Interpreter(executor.program_), executor_(executor), observer_(observer) {}
 
-  Array read(const Tensor& x) override {
-    require(static_cast<bool>(x), "an operand is missing");
-    const Tensor& source = is<kind::Reshape>(x) ? input_of(x) : x;
-    if (inputs_of(source).empty()) return reference::evaluate(source).reshaped(x.shape());
-    return std::move(evaluate({x})[0]);
-  }
-
-  /// Computes what is lazy in these values, all at once.
-  void settle(std::span<LazyValue* const> values) {
-    std::vector<Tensor> lazy;
-    for (const LazyValue* value : values) {
-      if (!needs_settling(*value)) continue;
-      with_tensors(*value,
-                   [&](const Tensor& x) { return is_settled(x) ? x : lazy.emplace_back(x); });
+  /// They may share memory with the run, the inputs and one another.
+  std::vector<Value> outputs_for(LazyValues inputs) {
+    for (LazyValue& input : inputs) settle(std::array{&input});
+    std::vector<Value> outputs;
+    outputs.reserve(program().outputs.size());
+    for (const LazyValue& output : run(program().body, std::move(inputs))) {
+      outputs.push_back(computed(output, [&](const Tensor& x) { return read(x); }));
     }
-    if (lazy.empty()) return;
-    std::vector<Array> arrays = evaluate(std::move(lazy));
-    auto next = arrays.begin();
-    const auto settled = [&](const Tensor& x) {
-      return is_settled(x) ? x : data(std::move(*next++));
-    };
-    for (LazyValue* value : values) {
-      if (needs_settling(*value)) *value = with_tensors(*value, settled);
-    }
-  }
-
-  void settle(LazyValues& values) {
-    for (LazyValue& value : values) settle(std::array{&value});
+    return outputs;
   }
 
  protected:
@@ -145,6 +126,32 @@ class Executor::Run final : public Interpreter {
     }
   }
 
+  Array read(const Tensor& x) override {
+    require(static_cast<bool>(x), "an operand is missing");
+    const Tensor& source = is<kind::Reshape>(x) ? input_of(x) : x;
+    if (inputs_of(source).empty()) return reference::evaluate(source).reshaped(x.shape());
+    return std::move(evaluate({x})[0]);
+  }
+
+  /// Computes what is lazy in these values, all at once.
+  void settle(std::span<LazyValue* const> values) {
+    std::vector<Tensor> lazy;
+    for (const LazyValue* value : values) {
+      if (!needs_settling(*value)) continue;
+      with_tensors(*value,
+                   [&](const Tensor& x) { return is_settled(x) ? x : lazy.emplace_back(x); });
+    }
+    if (lazy.empty()) return;
+    std::vector<Array> arrays = evaluate(std::move(lazy));
+    auto next = arrays.begin();
+    const auto settled = [&](const Tensor& x) {
+      return is_settled(x) ? x : data(std::move(*next++));
+    };
+    for (LazyValue* value : values) {
+      if (needs_settling(*value)) *value = with_tensors(*value, settled);
+    }
+  }
+
   std::vector<Array> evaluate(std::vector<Tensor> tensors) {
     const Graph graph(std::move(tensors));
     const std::vector<Array> inputs = input_values(graph);
@@ -197,12 +204,7 @@ class Executor::Run final : public Interpreter {
 
 std::vector<Value> Executor::run(LazyValues inputs, Observer* observer) {
   Run run(*this, observer);
-  run.settle(inputs);
-  std::vector<Value> outputs;
-  outputs.reserve(program_.outputs.size());
-  for (const LazyValue& output : run.run(program_.body, std::move(inputs))) {
-    outputs.push_back(computed(output, [&](const Tensor& x) { return run.read(x); }));
-  }
+  std::vector<Value> outputs = run.outputs_for(std::move(inputs));
   for (Value& output : outputs) make_independent(output);
   return outputs;
 }
