@@ -14,8 +14,9 @@
 namespace tercel {
 
 /// Computes tensors together, in one plan. Each keeps its elements from then on, as does any tensor
-/// on the way that is still held, and drops its history unless that was recorded. A graph that
-/// differs from an earlier one only in its elements reuses that one's plan.
+/// on the way that is still held, unless that is a short elementwise chain, met for the first time.
+/// It drops its history unless that was recorded. A graph that differs from an earlier one only in
+/// its elements reuses that one's plan.
 void compute(std::span<const Tensor> tensors);
 void compute(const Tensor& tensor);
 

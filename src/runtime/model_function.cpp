@@ -8,9 +8,8 @@
 #include "graph/tracking.h"
 #include "runtime/arguments.h"
 #include "runtime/unroller.h"
-#include "tercel/compile.h"
+#include "tensor/pending.h"
 #include "tercel/evaluate.h"
-#include "tercel/modes.h"
 
 namespace tercel {
 namespace {
@@ -89,7 +88,7 @@ NamedTensors Model::operator()(const NamedTensors& inputs, const NamedTensors& w
       }
       outputs.emplace_back(name, tensors.emplace_back(tensor_in(value)));
     }
-    if (modes().eager && !is_tracing()) compute(tensors);
+    compute_if_due(tensors);
     return outputs;
   });
 }
