@@ -25,7 +25,7 @@ bool is_operand(PyObject* value) {
          is_numpy_scalar(value) || PyList_Check(value) || PyTuple_Check(value);
 }
 
-Tensor self_of(PyObject* self) { return nb::cast<const Tensor&>(nb::handle(self)); }
+Tensor self_of(PyObject* self) { return as_tensor(self, "x"); }
 
 template <Unary function>
 PyObject* unary(PyObject* self) noexcept {

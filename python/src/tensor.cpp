@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrays.h"
+#include "captures.h"
 #include "gil.h"
 #include "tercel/compile.h"
 #include "tercel/creation.h"
@@ -49,7 +50,8 @@ xp::Number integer_in(nb::handle value) {
 nb::object to_python(Tensor tensor) {
   if (!tensor) return nb::none();
   nb::object result = nb::inst_alloc(tensor_type());
-  new (&handle_of(result)) Tensor(std::move(tensor));
+  new (nb::inst_ptr<Tensor>(result)) Tensor(std::move(tensor));
+  Captures::Watch::note_made(result);
   nb::inst_mark_ready(result);
   return result;
 }
@@ -61,6 +63,12 @@ nb::list to_python(std::span<const Tensor> tensors) {
 }
 
 bool is_tensor(nb::handle value) { return value.type().is(tensor_type()) && nb::inst_ready(value); }
+
+Tensor& handle_of(nb::handle object) {
+  Tensor& tensor = *nb::inst_ptr<Tensor>(object);
+  Captures::Watch::note_used(object, tensor);
+  return tensor;
+}
 
 Array computed(Tensor tensor) {  // NOLINT(*-value-param): another thread may rebind the handle
   if (is_computed(tensor)) return tercel::elements_of(tensor);

@@ -20,7 +20,7 @@ nb::list to_python(std::span<const Tensor> tensors);
 bool is_tensor(nb::handle value);
 
 /// The handle inside a `tercel.Tensor`. Assigning to it rebinds that object.
-inline Tensor& handle_of(nb::handle tensor) { return *nb::inst_ptr<Tensor>(tensor); }
+Tensor& handle_of(nb::handle object);
 
 /// The tensor's own elements. Other Python threads run while they are computed.
 Array computed(Tensor tensor);

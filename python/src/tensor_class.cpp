@@ -36,7 +36,8 @@ nb::object as_index(const Tensor& x) {
   return item(x);
 }
 
-nb::object iterate(const Tensor& x) {
+nb::object iterate(nb::handle object) {
+  const Tensor x = as_tensor(object, "x");
   const nb::module_ builtins = nb::module_::import_("builtins");
   const nb::object positions = builtins.attr("range")(length(x));
   return builtins.attr("map")(to_python(x).attr("__getitem__"), positions);
@@ -83,8 +84,9 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("device", [](const Tensor& x) { return to_python(device_of(x)); })
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro("size", &Tensor::size)
-      .def_prop_ro("T", transposed)
-      .def_prop_ro("mT", [](const Tensor& x) { return to_python(matrix_transpose(x)); })
+      .def_prop_ro("T", [](nb::handle x) { return transposed(as_tensor(x, "x")); })
+      .def_prop_ro("mT",
+                   [](nb::handle x) { return to_python(matrix_transpose(as_tensor(x, "x"))); })
       .def_prop_ro("is_computed", [](const Tensor& x) { return is_computed(x); })
       .def(
           "numpy", [](const Tensor& x) { return to_python(computed(x).clone()); },

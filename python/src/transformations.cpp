@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "bindings.h"
+#include "captures.h"
 #include "define.h"
 #include "gil.h"
 #include "tercel/compile.h"
@@ -54,7 +55,7 @@ nb::tuple value_and_gradients(Any function, Any arguments) {
   return nb::make_tuple(to_python(result.value), rebuild(tree.outline, result.gradients));
 }
 
-/// What a call with one signature has learnt: a `Compiled`, and the outlines of its results. They
+/// What a call with one signature has learnt: a `Replay`, and the outlines of its results. They
 /// are kept in a Python list, where the garbage collector sees them.
 class Trace {
  public:
@@ -62,22 +63,33 @@ class Trace {
       : function_(function), arguments_(arguments), entry_(find(traces)) {}
 
   nb::object run() {
-    const auto& compiled = *static_cast<Compiled*>(nb::borrow<nb::capsule>(entry_[0]).data());
+    const Replay& replay = replay_in(entry_);
     const std::vector<Tensor> results = without_gil([&] {
       current = this;
-      return compiled(arguments_.tensors);
+      return replay.compiled(arguments_.tensors);
     });
+    replay.captures.pass_on();
     const size_t outline = std::ranges::count_if(results, std::logical_not());
     return rebuild(nb::object(entry_[outline]), results);
   }
 
  private:
+  struct Replay {
+    Compiled compiled;
+    Captures captures;
+  };
+
+  static Replay& replay_in(const nb::list& entry) {
+    return *static_cast<Replay*>(nb::borrow<nb::capsule>(entry[0]).data());
+  }
+
   /// The call that last went into the library on this thread, and so the one that it traces.
   static inline thread_local Trace* current = nullptr;
 
   static std::vector<Tensor> trace(std::span<const Tensor> tensors) {
     Trace* self = current;
     const HeldGil gil;
+    const Captures::Watch watch(replay_in(self->entry_).captures);
     const nb::object call = rebuild(self->arguments_.outline, tensors);
     Tree results(call_back(self->function_, nb::tuple(call[0]), call[1]));
     // The library may trace again, as for a module's other mode. So that the results tell which
@@ -104,9 +116,9 @@ class Trace {
   nb::list find(nb::dict& traces) const {
     const nb::tuple key = signature();
     if (PyObject* known = PyDict_GetItemWithError(traces.ptr(), key.ptr())) {
-      return nb::borrow<nb::list>(known);
-    }
-    if (PyErr_Occurred()) {
+      auto entry = nb::borrow<nb::list>(known);
+      if (replay_in(entry).captures.are_unchanged()) return entry;
+    } else if (PyErr_Occurred()) {
       const nb::python_error error;
       refuse("the arguments of a compiled function must be tensors, containers or hashable: {}",
              nb::str(error.value()).c_str());
@@ -115,7 +127,7 @@ class Trace {
     constexpr size_t most_kept = 256;
     if (traces.size() >= most_kept) nb::del(traces[nb::object(traces.keys()[0])]);
     nb::list entry;
-    entry.append(owning(compile(trace)));
+    entry.append(owning(Replay{compile(trace)}));
     traces[key] = entry;
     return entry;
   }

@@ -19,7 +19,7 @@ def compile(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
     Arguments and results are tensors, or lists, tuples and dicts of them. The signature is their
     types and shapes, and the values of all other arguments: pass a number that varies as a tensor.
-    A tensor from outside stays the one that the function was traced with.
+    It is traced again if a tensor from outside is assigned to, or replaced and dropped.
     """
     traces: dict[object, object] = {}
 
