@@ -25,6 +25,14 @@ Tensor along(const Tensor& list, int64_t axis, const Tensor& x) {
 
 Tensor positions(const Tensor& x, int64_t axis) { return along(iota(x.extent(axis)), axis, x); }
 
+Tensor move_axis(const Tensor& x, int64_t from, int64_t to) {
+  const int moved = resolve_axis(from, x.rank());
+  Axes order = axis_range(0, x.rank());
+  order.erase(moved);
+  order.insert(resolve_axis(to, x.rank()), moved);
+  return permute_dims(x, order);
+}
+
 Tensor flip(const Tensor& x, int64_t axis) {
   return slice(x, axis, x.extent(axis) - 1, x.extent(axis), -1);
 }

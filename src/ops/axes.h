@@ -12,6 +12,9 @@ Tensor along(const Tensor& list, int64_t axis, const Tensor& x);
 /// The position of each element of `x` along `axis`, as int64, shaped to broadcast against `x`.
 Tensor positions(const Tensor& x, int64_t axis);
 
+/// `x` with one axis in another place, and the others in their order.
+Tensor move_axis(const Tensor& x, int64_t from, int64_t to);
+
 /// `x` backwards along `axis`.
 Tensor flip(const Tensor& x, int64_t axis);
 

@@ -26,8 +26,6 @@ uint64_t new_planner_id() {
   return ++issued;
 }
 
-int64_t weight_bytes(const Program& program) { return summarize(program).weight_bytes; }
-
 Fingerprint key_of_shapes(const Arguments& arguments) {
   Fingerprinter fingerprinter;
   for (const Array& input : arguments.arrays) fingerprinter.add(input.size()).add(input.shape());
@@ -86,9 +84,10 @@ Planner::Planner(std::shared_ptr<const Program> program, std::shared_ptr<const B
     : id_(new_planner_id()),
       program_(std::move(program)),
       feedback_(std::move(feedback)),
-      evaluator_(std::move(backend), cache_bytes, weight_bytes(*program_)),
-      signatures_(cache_bytes, weight_bytes(*program_)),
-      executor_(*program_, evaluator_, threads, cache_bytes, weight_bytes(*program_)),
+      weight_bytes_(summarize(*program_).weight_bytes),
+      evaluator_(std::move(backend), cache_bytes, weight_bytes_),
+      signatures_(cache_bytes, weight_bytes_),
+      executor_(*program_, evaluator_, threads, cache_bytes, weight_bytes_),
       is_cut_(!std::ranges::all_of(program_->inputs, suits_plan) ||
               !std::ranges::all_of(program_->outputs, suits_plan)) {}
 

@@ -49,6 +49,7 @@ class Planner {
   const uint64_t id_;
   std::shared_ptr<const Program> program_;
   std::vector<Feedback> feedback_;
+  const int64_t weight_bytes_;
   Evaluator evaluator_;
   Cache signatures_;
   Executor executor_;

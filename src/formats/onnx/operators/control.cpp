@@ -1,6 +1,5 @@
 #include <limits>
 
-#include "core/shapes.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
@@ -127,17 +126,6 @@ int64_t setting(const Call& call, std::string_view name, size_t index) {
   return (*list)[index];
 }
 
-Tensor move_axis(const Tensor& x, int64_t from, int64_t to) {
-  const int moved = resolve_axis(from, x.rank());
-  const int place = resolve_axis(to, x.rank());
-  Axes order;
-  for (int axis = 0, other = 0; axis < x.rank(); ++axis) {
-    if (other == moved) ++other;
-    order.push_back(axis == place ? moved : other++);
-  }
-  return permute_dims(x, order);
-}
-
 /// Runs a round for each position along the first axis of all `scanned`.
 LazyValues scan_rows(const Call& call, LazyValues states, std::span<const Tensor> scanned,
                      std::string_view directions) {
@@ -204,14 +192,14 @@ LazyValues scan(const Call& call) {
   std::vector<Tensor> scanned;
   for (int i = first_scanned; i < call.input_count(); ++i) {
     scanned.push_back(
-        move_axis(call.input(i), setting(call, "scan_input_axes", scanned.size()), 0));
+        ops::move_axis(call.input(i), setting(call, "scan_input_axes", scanned.size()), 0));
   }
   LazyValues results =
       scan_rows(call, inputs_between(call, 0, first_scanned), scanned, "scan_input_directions");
   for (size_t i = 0; LazyValue& result : std::span(results).subspan(first_scanned)) {
     const Tensor& x = tensor_in(result);
-    result = move_axis(setting(call, "scan_output_directions", i) != 0 ? ops::flip(x, 0) : x, 0,
-                       setting(call, "scan_output_axes", i));
+    result = ops::move_axis(setting(call, "scan_output_directions", i) != 0 ? ops::flip(x, 0) : x,
+                            0, setting(call, "scan_output_axes", i));
     ++i;
   }
   return results;

@@ -64,10 +64,7 @@ Tensor compress(const Call& call) {
 
 std::vector<Tensor> unique(const Call& call) {
   const auto [x, axis] = along_axis_or_flat(call);
-  Axes order = axis_range(0, x.rank());
-  order.erase(axis);
-  order.insert(0, axis);
-  const Tensor rows = ops::merge_axes(permute_dims(x, order), 1, x.rank());
+  const Tensor rows = ops::merge_axes(ops::move_axis(x, axis, 0), 1, x.rank());
   const ops::Distinct distinct = ops::distinct_rows(call.compute(rows), flag(call, "sorted", true));
   const Tensor firsts = call.result(distinct.firsts);
   return {take(x, firsts, axis), firsts, call.result(distinct.inverse),
