@@ -26,7 +26,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained interop bench bench-interop bench-tensors lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained interop bench bench-formats bench-interop bench-tensors lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -50,12 +50,18 @@ test-pretrained: all .venv/pretrained.installed
 
 interop: configure .venv/interop.installed
 	$(compile) --target tercel_python
-	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop tests/python/test_nn_against_pytorch.py
+	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop benchmarks/formats \
+	  tests/python/test_nn_against_pytorch.py
 
 bench-interop: configure .venv/interop.installed
 	$(compile) --target tercel_python
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.interop --threads $(THREADS) \
 	  --output $(BUILD)/interop.md
+
+bench-formats: configure .venv/interop.installed
+	$(compile) --target tercel_python
+	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.formats --threads $(THREADS) \
+	  --output $(BUILD)/formats.md
 
 # The compiler's cache saves minutes in later runs.
 bench-tensors: configure .venv/bench.installed
@@ -72,6 +78,7 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(python) -m benchmarks.steadiness $(BUILD)/workloads/llama_step --threads $(THREADS)
 	$(MAKE) bench-tensors
 	$(MAKE) bench-interop
+	$(MAKE) bench-formats
 
 # The folder gets its name last, so that an interrupted export is not taken for a whole one.
 $(BUILD)/workloads: $(wildcard benchmarks/models/*.py) | .venv/test.installed .venv/bench.installed

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -18,11 +18,15 @@ def quieten() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # MNN has no quiet setting
 
 
+def new_process() -> Executor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), quieten)
+
+
 def in_new_process(
     function: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs
 ) -> Result:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), quieten) as pool:
-        return pool.submit(function, *args, **kwargs).result()
+    with new_process() as process:
+        return process.submit(function, *args, **kwargs).result()
 
 
 def status_bytes(field: str) -> int:

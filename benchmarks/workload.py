@@ -1,5 +1,8 @@
 """A workload is a folder that holds model.onnx and inputs.npz."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,3 +33,13 @@ class Workload:
         """
         inputs = self.inputs()
         return [inputs, {name: np.flip(x).copy() for name, x in inputs.items()}]
+
+
+@contextmanager
+def written_whole(folder: Path) -> Iterator[Path]:
+    """A folder that gets its name last, so that an interrupted export is not taken for a whole one."""
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    yield partial
+    partial.rename(folder)

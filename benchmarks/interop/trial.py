@@ -1,7 +1,6 @@
 """One engine's turn at one scenario, in a process of its own."""
 
 import importlib
-import shutil
 import statistics
 from dataclasses import dataclass
 from time import perf_counter
@@ -10,6 +9,7 @@ from typing import Any
 
 from benchmarks.interop.scenario import Scenario, Stage
 from benchmarks.process import in_new_process
+from benchmarks.workload import written_whole
 
 
 @dataclass
@@ -45,14 +45,9 @@ class Sessions:
 
 
 def ensure_files(scenario: Scenario) -> None:
-    if scenario.folder.exists():
-        return
-    # The folder gets its name last, so that an interrupted export is not taken for a whole one.
-    partial = scenario.folder.with_name(f"{scenario.folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    in_new_process(scenario.make_files, partial)
-    partial.rename(scenario.folder)
+    if not scenario.folder.exists():
+        with written_whole(scenario.folder) as folder:
+            in_new_process(scenario.make_files, folder)
 
 
 def results_of(scenario: Scenario, engine: str, threads: int) -> list[Any]:

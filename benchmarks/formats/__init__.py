@@ -1,0 +1,1 @@
+"""Models from each framework's own exporter, on Tercel and on that framework's runtime."""

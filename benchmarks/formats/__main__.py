@@ -1,0 +1,87 @@
+"""Time each format's samples on Tercel and on the format's own runtime, and print Markdown tables."""
+
+import argparse
+import re
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from itertools import groupby
+from pathlib import Path
+
+from benchmarks.formats.trial import Key, ensure_files, latency_of, samples
+from benchmarks.process import new_process
+from benchmarks.report import three_digits
+
+SETTLING_SECONDS = 0.05  # for the other engine's threads to stop spinning
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.formats", description=__doc__)
+    add = parser.add_argument
+    add("pattern", nargs="?", default="", help="a regular expression for FORMAT-SAMPLE")
+    add("--threads", type=int, default=2)
+    add("--rounds", type=int, default=3, help="turns that each engine takes at each sample")
+    add("--seconds", type=float, default=0.25, help="of calls in a turn")
+    add("--output", type=Path, help="a file that also gets the tables")
+    arguments = parser.parse_args()
+    if min(arguments.threads, arguments.rounds) < 1:
+        parser.error("--threads and --rounds must be at least 1")
+    arguments.keys = [key for key in samples() if re.search(arguments.pattern, "-".join(key))]
+    if not arguments.keys:
+        parser.error(f"no sample's name matches {arguments.pattern}")
+    return arguments
+
+
+def latencies(
+    key: Key, tercel: Executor, framework: Executor, arguments: argparse.Namespace
+) -> list[float]:
+    """Tercel's and the runtime's. They alternate, so that a slow spell falls on both alike."""
+
+    def turn(process: Executor) -> float:
+        time.sleep(SETTLING_SECONDS)
+        setup = key, process is tercel, arguments.threads, arguments.seconds
+        return process.submit(latency_of, *setup).result()
+
+    framework.submit(ensure_files, key).result()
+    turns = [(turn(tercel), turn(framework)) for _ in range(arguments.rounds)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def tables(arguments: argparse.Namespace) -> Iterator[str]:
+    known = samples()
+    networks: dict[str, dict[str, float]] = defaultdict(dict)
+    yield "Times are in ms. A ratio is the other runtime's time over Tercel's."
+    for name, group in groupby(arguments.keys, lambda key: key[0]):
+        keys, ratios = list(group), []
+        yield f"\n| {name} | Tercel | {known[keys[0]][0].runtime} | Ratio |\n|---|--:|--:|--:|"
+        with new_process() as tercel, new_process() as framework:
+            for key in keys:
+                ours, theirs = latencies(key, tercel, framework, arguments)
+                ratios.append(theirs / ours)
+                if network := known[key][1].network:
+                    networks[network]["-".join(key)] = ours
+                times = " | ".join(three_digits(1e3 * t) for t in (ours, theirs))
+                yield f"| {key[1]} | {times} | {ratios[-1]:.2f}x |"
+        yield f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f}x |"
+
+    yield "\n| One network | From | Tercel | Over the fastest |\n|---|---|--:|--:|"
+    for network, sources in networks.items():
+        for source, seconds in sources.items():
+            excess = seconds / min(sources.values()) - 1
+            yield f"| {network} | {source} | {three_digits(1e3 * seconds)} | {excess:.0%} |"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    lines = []
+    for line in tables(arguments):
+        print(line, flush=True)
+        lines.append(line)
+    if arguments.output:
+        arguments.output.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main()
