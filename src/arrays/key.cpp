@@ -16,26 +16,6 @@ int axes_taken_by(const Index& entry) {
   return std::holds_alternative<int64_t>(entry) || std::holds_alternative<Slice>(entry) ? 1 : 0;
 }
 
-int64_t resolve_position(int64_t position, int64_t extent) {
-  require(position >= -extent && position < extent, "index {} is outside an axis of length {}",
-          position, extent);
-  return position < 0 ? position + extent : position;
-}
-
-Stretch stretch_of(const Slice& slice, int64_t extent) {
-  require(slice.step != 0, "the step of a slice cannot be 0");
-  const int64_t step = std::clamp(slice.step, -extent - 1, extent + 1);
-  const int64_t lowest = step > 0 ? 0 : -1;
-  const int64_t highest = lowest + extent;
-  const auto bound = [&](std::optional<int64_t> given, int64_t otherwise) {
-    return given ? std::clamp(*given < 0 ? *given + extent : *given, lowest, highest) : otherwise;
-  };
-  const int64_t start = bound(slice.start, step > 0 ? lowest : highest);
-  const int64_t stop = bound(slice.stop, step > 0 ? highest : lowest);
-  const int64_t distance = std::max<int64_t>(step > 0 ? stop - start : start - stop, 0);
-  return {start, ceil_div(distance, std::abs(step)), step};
-}
-
 /// In NumPy, the axes of the indices take the place of the tensors and integers in a key if those
 /// stand side by side, and otherwise come first.
 bool picks_are_adjacent(std::span<const Index> entries) {
@@ -51,7 +31,8 @@ bool picks_are_adjacent(std::span<const Index> entries) {
 Tensor checked_indices(const Tensor& indices, int64_t extent) {
   require(is_integer(indices.dtype()), "indices must be integers, not {}", indices.dtype());
   if (is_computed(indices)) {
-    for (const int64_t index : elements_of(indices).to_integers()) resolve_position(index, extent);
+    for (const int64_t index : elements_of(indices).to_integers())
+      ops::resolve_position(index, extent);
   }
   // Those past int64 must not wrap around and count from the end.
   return cast(indices.dtype() == DType::u64 ? xp::minimum(indices, extent) : indices, DType::i64);
@@ -64,7 +45,7 @@ Key::Key(const Shape& indexed, std::span<const Index> entries) {
 
   const auto next_extent = [&] { return indexed[stretches.size()]; };
   const auto keep = [&](const Slice& slice) {
-    stretches.push_back(stretch_of(slice, next_extent()));
+    stretches.push_back(ops::stretch_of(slice.start, slice.stop, slice.step, next_extent()));
     shape.push_back(stretches.back().count);
   };
   const auto gather_last = [&](Tensor positions) {
@@ -74,7 +55,7 @@ Key::Key(const Shape& indexed, std::span<const Index> entries) {
   bool has_ellipsis = false;
   for (const Index& entry : entries) {
     if (const auto* position = std::get_if<int64_t>(&entry)) {
-      stretches.push_back({resolve_position(*position, next_extent()), 1, 1});
+      stretches.push_back({ops::resolve_position(*position, next_extent()), 1, 1});
     } else if (const auto* slice = std::get_if<Slice>(&entry)) {
       keep(*slice);
     } else if (std::holds_alternative<NewAxis>(entry)) {

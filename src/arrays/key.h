@@ -3,23 +3,17 @@
 #include <span>
 #include <vector>
 
+#include "ops/slicing.h"
 #include "tercel/array_api.h"
 
 namespace tercel::xp {
-
-/// The positions that a key leaves of one axis.
-struct Stretch {
-  int64_t start;
-  int64_t count;
-  int64_t step;
-};
 
 /// What a key means for a shape: first slices, then a reshape, and then a gather.
 struct Key {
   Key(const Shape& indexed, std::span<const Index> entries);
 
-  PerAxis<Stretch> stretches;  ///< One for each axis.
-  Shape shape;                 ///< Of the slices, with the new axes and without those of integers.
+  PerAxis<ops::Stretch> stretches;  ///< One for each axis.
+  Shape shape;  ///< Of the slices, with the new axes and without those of integers.
 
   Axes gathered;                ///< The axes of `shape` that tensors index.
   std::vector<Tensor> indices;  ///< For each of them, int64.

@@ -94,6 +94,43 @@ Tensor scatter_points(const Tensor& x, const Tensor& points, const Tensor& updat
   return reshape(scatter(table, rows, updates, merge), x.shape());
 }
 
+Tensor take_batched(const Tensor& x, const Tensor& indices, int64_t axis, int64_t batch_rank) {
+  if (batch_rank == 0) return take(x, indices, axis);
+  const int chosen = resolve_axis(axis, x.rank());
+  const auto batch = static_cast<int>(batch_rank < 0 ? batch_rank + indices.rank() : batch_rank);
+  require(batch >= 0 && batch <= std::min(chosen, indices.rank()) &&
+              indices.shape().range(0, batch) == x.shape().range(0, batch),
+          "indices of shape {} with {} batch axes do not fit axis {} of {}", indices.shape(),
+          batch_rank, axis, x.shape());
+  const Tensor lists = merge_axes(merge_axes(indices, batch, indices.rank()), 0, batch);
+  const Tensor table = merge_axes(move_axis(x, chosen, batch), 0, batch);
+  const Tensor taken = take_points(table, expand_dims(lists, -1), 1);
+  Shape shape = x.shape().range(0, chosen);
+  for (int i = batch; i < indices.rank(); ++i) shape.push_back(indices.extent(i));
+  for (int i = chosen + 1; i < x.rank(); ++i) shape.push_back(x.extent(i));
+  return reshape(move_axis(taken, 1, 1 + chosen - batch), shape);
+}
+
+Tensor one_hot(const Tensor& indices, int64_t depth, int64_t axis, const Tensor& on,
+               const Tensor& off) {
+  const Tensor marked = expand_dims(cast(indices, DType::i64), axis);
+  Shape classes = Shape::filled(marked.rank(), 1);
+  classes[resolve_axis(axis, marked.rank())] = depth;
+  return where(equal(marked, reshape(iota(depth), classes)), reshape(on, {}), reshape(off, {}));
+}
+
+Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Merge merge,
+                      const Tensor& empty) {
+  require(count >= 0 && segments.rank() <= x.rank() &&
+              segments.shape() == x.shape().range(0, segments.rank()),
+          "{} segments of shape {} do not fit {}", count, segments.shape(), x.shape());
+  // A spare first row takes what is dropped.
+  Shape shape = x.shape().range(segments.rank(), x.rank());
+  shape.insert(0, element_count({count}) + 1);
+  const Tensor rows = maximum(cast(segments, DType::i64), -1) + 1;
+  return slice(scatter(broadcast_to(empty, shape), rows, x, merge), 0, 1, count);
+}
+
 Tensor from_the_start(const Tensor& indices, int64_t extent) {
   const Tensor wide = cast(indices, DType::i64);
   return where(less(wide, 0), minimum(wide, wide - extent), wide);

@@ -17,6 +17,19 @@ Tensor scatter_along_axis(const Tensor& x, const Tensor& indices, const Tensor& 
 Tensor take_points(const Tensor& x, const Tensor& points, int64_t batch_rank);
 Tensor scatter_points(const Tensor& x, const Tensor& points, const Tensor& updates, Merge merge);
 
+/// `take`, for each position in the first `batch_rank` axes, which `x` and `indices` share.
+Tensor take_batched(const Tensor& x, const Tensor& indices, int64_t axis, int64_t batch_rank);
+
+/// A new `axis` of length `depth`, which is `on` where the index says and `off` elsewhere. An index
+/// that is negative or too large marks no place.
+Tensor one_hot(const Tensor& indices, int64_t depth, int64_t axis, const Tensor& on,
+               const Tensor& off);
+
+/// Merges the parts of `x` into `count` rows, which start out as `empty`. `segments` spans the
+/// first axes of `x`, and names a row for each part, or none if it is negative.
+Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Merge merge,
+                      const Tensor& empty);
+
 /// `indices` as int64, with the negative ones moved out of range, where they cannot count from the
 /// end.
 Tensor from_the_start(const Tensor& indices, int64_t extent);

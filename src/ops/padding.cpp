@@ -12,9 +12,10 @@ namespace {
 Tensor folded(const Tensor& positions, int64_t extent, Extension extension) {
   if (extension == Extension::edge) return clip(positions, 0, extent - 1);
   if (extension == Extension::wrap) return remainder(positions, extent);
-  const int64_t period = std::max<int64_t>(2 * (extent - 1), 1);
+  const int64_t repeats_edge = extension == Extension::symmetric ? 1 : 0;
+  const int64_t period = std::max<int64_t>(2 * (extent - 1 + repeats_edge), 1);
   const Tensor phase = remainder(positions, period);
-  return minimum(phase, period - phase);
+  return minimum(phase, period - repeats_edge - phase);
 }
 
 /// `count` positions that continue `axis` of `x` at one end, as a view. They must not fold twice.
@@ -23,6 +24,8 @@ Tensor margin(const Tensor& x, int axis, int64_t count, bool at_start, Extension
   if (extension == Extension::wrap) return slice(x, axis, at_start ? extent - count : 0, count);
   if (extension == Extension::reflect)
     return slice(x, axis, at_start ? count : extent - 2, count, -1);
+  if (extension == Extension::symmetric)
+    return slice(x, axis, at_start ? count - 1 : extent - 1, count, -1);
   Shape shape = x.shape();
   shape[axis] = count;
   return broadcast_to(slice(x, axis, at_start ? 0 : extent - 1, 1), shape);

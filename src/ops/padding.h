@@ -6,9 +6,10 @@ namespace tercel::ops {
 
 /// How a b c goes on to the right.
 enum class Extension : uint8_t {
-  edge,     ///< c c c
-  reflect,  ///< b a b
-  wrap,     ///< a b c
+  edge,       ///< c c c
+  reflect,    ///< b a b
+  symmetric,  ///< c b a
+  wrap,       ///< a b c
 };
 
 /// Pads `x` with its own elements. A negative amount crops, and does so first.

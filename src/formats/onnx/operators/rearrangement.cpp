@@ -2,6 +2,7 @@
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
+#include "ops/blocks.h"
 #include "ops/indexing.h"
 #include "ops/padding.h"
 
@@ -57,36 +58,15 @@ Tensor center_crop_pad(const Call& call) {
   return x;
 }
 
-/// The attribute "blocksize", checked against the axes of the image that it must divide.
-int64_t block_size(const Call& call, bool divides_channels) {
-  const Shape& shape = call.input(0).shape();
-  const int64_t block = call.attribute<int64_t>("blocksize");
-  require(shape.size() == 4 && block > 0 &&
-              (divides_channels ? shape[1] % element_count({block, block}) == 0
-                                : shape[2] % block == 0 && shape[3] % block == 0),
-          "blocks of size {} do not fit an image of shape {}", block, shape);
-  return block;
-}
-
 Tensor depth_to_space(const Call& call) {
-  const int64_t block = block_size(call, true);
-  const Tensor& x = call.input(0);
-  const Shape& in = x.shape();
-  const int64_t depth = in[1] / (block * block);
-  const Tensor blocks =
-      choice<bool>(call, "mode", {{"DCR", true}, {"CRD", false}})
-          ? permute_dims(reshape(x, {in[0], block, block, depth, in[2], in[3]}), {0, 3, 4, 1, 5, 2})
-          : permute_dims(reshape(x, {in[0], depth, block, block, in[2], in[3]}),
-                         {0, 1, 4, 2, 5, 3});
-  return reshape(blocks, {in[0], depth, in[2] * block, in[3] * block});
+  using enum ops::BlockOrder;
+  const auto order =
+      choice<ops::BlockOrder>(call, "mode", {{"DCR", blocks_first}, {"CRD", channels_first}});
+  return ops::depth_to_space(call.input(0), call.attribute<int64_t>("blocksize"), order);
 }
 
 Tensor space_to_depth(const Call& call) {
-  const int64_t block = block_size(call, false);
-  const Shape& in = call.input(0).shape();
-  const Tensor blocks =
-      reshape(call.input(0), {in[0], in[1], in[2] / block, block, in[3] / block, block});
-  return ops::merge_axes(permute_dims(blocks, {0, 3, 5, 1, 2, 4}), 1, 4);
+  return ops::space_to_depth(call.input(0), call.attribute<int64_t>("blocksize"));
 }
 
 Tensor triangle(const Call& call) {

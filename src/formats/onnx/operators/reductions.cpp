@@ -7,6 +7,7 @@
 #include "ops/indexing.h"
 #include "ops/normalization.h"
 #include "ops/precision.h"
+#include "ops/reductions.h"
 
 namespace tercel::onnx {
 namespace {
@@ -49,12 +50,9 @@ Tensor log_sum_exp(const Tensor& x, const Axes& axes, bool keepdims) {
 
 template <bool largest>
 Tensor position_of_extreme(const Call& call) {
-  Tensor x = call.input(0);
+  const Tensor& x = call.input(0);
   const int axis = axis_of(call, x, 0);
-  // NaN sorts as the largest, and has to win in either direction, as it does in a reduction.
-  const bool negated = !largest && is_float(x.dtype());
-  if (negated) x = -x;
-  const auto first_in = [&](const Tensor& y) { return argsort(y, axis, 1, largest || negated); };
+  const auto first_in = [&](const Tensor& y) { return ops::position_of_extreme(y, axis, largest); };
   const Tensor position = flag(call, "select_last_index")
                               ? x.extent(axis) - 1 - first_in(ops::flip(x, axis))
                               : first_in(x);
@@ -69,16 +67,10 @@ std::vector<Tensor> top_k(const Call& call) {
   return {ops::take_along_axis(x, positions, axis), positions};
 }
 
-/// An exclusive one starts from `neutral`.
-template <Tensor (*function)(const Tensor&, int64_t), int neutral>
+template <Tensor (*function)(const Tensor&, int64_t, const ops::Running&)>
 Tensor running(const Call& call) {
-  const int64_t axis = integer_input(call, 1);
-  const auto in_order = [&](const Tensor& x) {
-    return flag(call, "reverse") ? ops::flip(x, axis) : x;
-  };
-  const Tensor x = in_order(call.input(0));
-  return in_order(
-      function(flag(call, "exclusive") ? ops::pad_axis(x, axis, 1, -1, neutral) : x, axis));
+  return function(call.input(0), integer_input(call, 1),
+                  {.exclusive = flag(call, "exclusive"), .reverse = flag(call, "reverse")});
 }
 
 }  // namespace
@@ -87,8 +79,8 @@ Family reduction_operators() {
   return {
       {"ArgMax", position_of_extreme<true>},
       {"ArgMin", position_of_extreme<false>},
-      {"CumProd", running<cumulative_prod, 1>},
-      {"CumSum", running<cumulative_sum, 0>},
+      {"CumProd", running<ops::running_product>},
+      {"CumSum", running<ops::running_sum>},
       {"ReduceL1", reduce<sum_of_magnitudes>},
       {"ReduceL2", reduce<euclidean_norm>},
       {"ReduceLogSum", reduce<log_sum>},

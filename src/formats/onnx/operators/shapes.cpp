@@ -5,7 +5,7 @@
 #include "core/shapes.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
-#include "tercel/functions.h"
+#include "ops/slicing.h"
 
 namespace tercel::onnx {
 namespace {
@@ -124,15 +124,7 @@ std::vector<Tensor> split(const Call& call) {
   if (lengths.empty()) lengths = even_lengths(call, x.extent(axis));
   require(std::ssize(lengths) == call.output_count(), "{} lengths do not describe {} parts",
           lengths.size(), call.output_count());
-  std::vector<Tensor> parts;
-  int64_t start = 0;
-  for (const int64_t length : lengths) {
-    parts.push_back(slice(x, axis, start, length));
-    start += length;
-  }
-  require(start == x.extent(axis), "the parts add up to {}, but axis {} of {} is longer", start,
-          axis, x.shape());
-  return parts;
+  return ops::split(x, axis, lengths);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
+#include "ops/indexing.h"
 
 namespace tercel::onnx {
 namespace {
@@ -33,13 +34,10 @@ Tensor eye_like(const Call& call) {
 Tensor one_hot(const Call& call) {
   const int64_t axis = call.integer("axis", -1);
   const int64_t depth = integer_input(call, 1);
-  Tensor indices = expand_dims(cast(call.input(0), DType::i64), axis);
-  Shape shape = indices.shape();
-  shape[axis_of(call, indices, -1)] = depth;
-  const Tensor classes = ops::positions(full(DType::i64, shape, 0), axis);
+  Tensor indices = cast(call.input(0), DType::i64);
   if (call.version() >= 11) indices = where(less(indices, 0), indices + depth, indices);
   const Tensor values = reshape(call.input(2), {2});
-  return where(equal(indices, classes), ops::select(values, 0, 1), ops::select(values, 0, 0));
+  return ops::one_hot(indices, depth, axis, ops::select(values, 0, 1), ops::select(values, 0, 0));
 }
 
 /// ceil((limit - start) / delta), or 0 if that is negative.
