@@ -16,12 +16,14 @@ tercel_layer(gradients USES tercel_tensor tercel_ops)
 tercel_layer(nn USES tercel_gradients)
 tercel_layer(arrays USES tercel_tensor tercel_ops)
 tercel_layer(program USES tercel_reference)
-tercel_layer(formats USES tercel_program tercel_ops)
+tercel_layer(formats USES tercel_program tercel_ops tercel_arrays)
 tercel_layer(runtime USES tercel_formats tercel_tensor)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
+                                                         ${FLATBUFFERS_INCLUDE_DIR})
+target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
+                                             PkgConfig::libzip)
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # The kernels size their register tiles at compile time, which rules out scalable vectors.

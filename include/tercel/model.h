@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -78,7 +79,15 @@ struct OperatorInfo {
   std::string name;
 };
 
-std::vector<OperatorInfo> onnx_operators();
+/// The format of a model's files.
+enum class Encoding : uint8_t { autodetect, onnx, openvino, tflite, tensorflow, pytorch };
+
+/// As the enumerator is spelled.
+std::string_view name_of(Encoding encoding);
+/// Throws if there is none of that name.
+Encoding encoding_named(std::string_view name);
+
+std::vector<OperatorInfo> operators_of(Encoding encoding);
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
@@ -136,6 +145,10 @@ using CustomOperator = std::function<std::vector<Tensor>(std::span<const Tensor>
 struct LoadOptions {
   /// By domain and name, such as "vendor.Foo". They come before Tercel's own.
   std::map<std::string, CustomOperator> operators;
+  /// A model in any other is refused.
+  Encoding encoding = Encoding::autodetect;
+  /// Which entry point of a TFLite model or a SavedModel to load. Empty for the default one.
+  std::string signature;
 };
 
 /// Loads a model file, or the one model in a folder.
@@ -143,5 +156,14 @@ Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Loads a model from memory, and keeps no reference to `bytes`.
 Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
+
+/// One of a model's files, by its path or in memory.
+using ModelPart = std::variant<std::filesystem::path, std::span<const std::byte>>;
+
+/// Loads a model that comes in several files, such as OpenVINO's .xml and .bin.
+Model load(std::span<const ModelPart> parts, const LoadOptions& options = {});
+inline Model load(std::initializer_list<ModelPart> parts, const LoadOptions& options = {}) {
+  return load(std::span(parts), options);
+}
 
 }  // namespace tercel

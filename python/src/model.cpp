@@ -19,8 +19,11 @@ using namespace nb::literals;
 constexpr const char* load_doc = R"(Loads a model, and detects its format.
 
 `source` is the path of a file or of a folder with one model in it, the model's bytes, or a list
-that holds one of these. All the operators that Tercel lacks are named in one `Error`.
+of these, such as OpenVINO's .xml and .bin. All the operators that Tercel lacks are named in one
+`Error`.
 
+encoding: "onnx", "openvino", "tflite", "tensorflow" or "pytorch". A model in any other is refused.
+signature: which entry point of a TFLite model or a SavedModel to load.
 operators: functions of tensors for operators such as "vendor.Foo". Each gets a node's inputs, and
     its attributes as keywords.)";
 
@@ -45,31 +48,30 @@ constexpr const char* kind_doc = R"("tensor", "sequence", "map" or "sequence_of_
 `dtype` and `shape` are those of the tensor, of each tensor in the sequence, or of each value in the
 map. None for an output that is declared by name alone.)";
 
-Model load_bytes(nb::handle source, const LoadOptions& options) {
-  // The view also stops a bytearray from being resized while we read it.
-  const nb::object view = checked(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
-  const std::span bytes(static_cast<const std::byte*>(buffer.buf), buffer.len);
-  return without_gil([&] { return load(bytes, options); });
-}
-
-Model load_source(nb::object source, nb::handle operators) {
-  const LoadOptions options = as_load_options(operators);
-  if (nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source)) {
-    if (nb::len(source) != 1) {
-      refuse("a model comes in one file, but the list has {} entries", nb::len(source));
-    }
-    source = source[0];
-  }
+/// `views` keeps the bytes alive, and stops a bytearray from being resized while we read it.
+ModelPart as_part(nb::handle source, std::vector<nb::object>& views) {
   PyObject* object = source.ptr();
   if (PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object)) {
-    return load_bytes(source, options);
+    views.push_back(checked(PyMemoryView_GetContiguous(object, PyBUF_READ, 'C')));
+    const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(views.back().ptr());
+    return std::span(static_cast<const std::byte*>(buffer.buf), buffer.len);
   }
-  if (PyUnicode_Check(object) || nb::hasattr(source, "__fspath__")) {
-    const std::filesystem::path path = as_path(source);
-    return without_gil([&] { return load(path, options); });
-  }
+  if (PyUnicode_Check(object) || nb::hasattr(source, "__fspath__")) return as_path(source);
   refuse_type(source, "the source of a model", "a path or bytes");
+}
+
+Model load_source(nb::handle source, nb::handle encoding, nb::handle signature,
+                  nb::handle operators) {
+  LoadOptions options = as_load_options(operators);
+  if (!encoding.is_none()) options.encoding = encoding_named(as_string(encoding, "encoding"));
+  if (!signature.is_none()) options.signature = as_string(signature, "signature");
+  const bool is_list = nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source);
+  std::vector<nb::object> views;
+  std::vector<ModelPart> parts;
+  for (const nb::handle part : is_list ? nb::tuple(source) : nb::make_tuple(source)) {
+    parts.push_back(as_part(part, views));
+  }
+  return without_gil([&] { return load(parts, options); });
 }
 
 std::map<std::string, std::string> as_state(nb::handle value) {
@@ -192,8 +194,8 @@ void bind_model(nb::module_& module) {
                                      label_of(model.outputs())));
       });
 
-  module.def("load", load_source, "source"_a.none(), nb::kw_only(), "operators"_a = nb::none(),
-             load_doc);
+  module.def("load", load_source, "source"_a.none(), nb::kw_only(), "encoding"_a = nb::none(),
+             "signature"_a = nb::none(), "operators"_a = nb::none(), load_doc);
 }
 
 }  // namespace tercel::python

@@ -185,6 +185,8 @@ def check(
 def load(
     source: _Source | Sequence[_Source],
     *,
+    encoding: str | None = None,
+    signature: str | None = None,
     operators: Mapping[str, Callable[..., Tensor | Sequence[Tensor]]] | None = None,
 ) -> Model: ...
 def devices() -> list[DeviceInfo]: ...

@@ -93,7 +93,7 @@ std::function<void()> one_run(const Session& session, const Inputs& inputs) {
 Benchmark measure(const BenchFlags& flags) {
   Benchmark result{.path = flags.model};
   const Clock::time_point load_start = Clock::now();
-  const Session session = load(flags.model).prepare(flags.session);
+  const Session session = load(flags.model, flags.loading).prepare(flags.session);
   result.load_seconds = seconds_since(load_start);
   result.session = session.stats();
   result.inputs = choose_inputs(session.model(), flags.inputs);

@@ -8,7 +8,7 @@
 namespace tercel::cli {
 
 bool check(const CheckFlags& flags) {
-  const Model model = load(flags.model);
+  const Model model = load(flags.model, flags.loading);
   Examination examination{flags.model, choose_inputs(model, flags.inputs)};
   try {
     examination.result = tercel::check(model, examination.inputs.values(), flags.session);

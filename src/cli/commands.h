@@ -6,13 +6,14 @@
 #include <string>
 
 #include "cli/inputs.h"
-#include "tercel/session.h"
+#include "tercel/model.h"
 
 namespace tercel::cli {
 
 /// What every command on a model takes.
 struct ModelFlags {
   std::string model;
+  LoadOptions loading;
   InputFlags inputs;
   SessionOptions session;
 };

@@ -82,7 +82,7 @@ void print_tables(const Inspection& inspection) {
 }  // namespace
 
 void inspect(const InspectFlags& flags) {
-  const Model model = load(flags.model);
+  const Model model = load(flags.model, flags.loading);
   const Session session = model.prepare(flags.session);
   Inspection inspection{flags.model, model, model.summary(), choose_inputs(model, flags.inputs)};
   if (flags.graph) save_drawing(*flags.graph, model.to_dot());

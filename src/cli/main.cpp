@@ -20,6 +20,16 @@ CLI::Validator at_least(T least) {
   return CLI::Range(least, static_cast<T>(std::numeric_limits<int>::max())).description("");
 }
 
+void add_load_flags(CLI::App& command, LoadOptions& options) {
+  command
+      .add_option_function<std::string>(
+          "--encoding", [&](const std::string& name) { options.encoding = encoding_named(name); },
+          "onnx, openvino, tflite, tensorflow or pytorch\n(default: told from the model's bytes)")
+      ->type_name("E");
+  command.add_option("--signature", options.signature, "Of a TFLite model or a SavedModel")
+      ->type_name("NAME");
+}
+
 void add_session_flags(CLI::App& command, SessionOptions& options) {
   command.option_defaults()->group("Device");
   command.add_option("--device", options.device, "One that `tercel devices` lists (default: cpu)")
@@ -67,6 +77,7 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
                   "A .npy, .npz, PNG or JPEG file. Without NAME=, a .npz\n"
                   "gives inputs by name, and any other file the only input")
       ->type_name("NAME=FILE");
+  add_load_flags(command, flags.loading);
   add_session_flags(command, flags.session);
   add_picture_flags(command, flags.inputs.picture);
   command.option_defaults()->group("Options");
@@ -167,7 +178,7 @@ int dispatch(int argc, char** argv) {
   add_check(app, check_flags, matches);
   app.add_subcommand("devices", "List the devices that start on this machine")
       ->callback(list_devices);
-  app.add_subcommand("operators", "List the ONNX operators that Tercel has, in Markdown")
+  app.add_subcommand("operators", "List the operators that Tercel has, in Markdown")
       ->callback(list_operators);
   app.footer("`tercel SUBCOMMAND --help` lists a subcommand's options.");
 

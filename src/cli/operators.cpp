@@ -30,10 +30,11 @@ void print_family(std::span<const OperatorInfo> family) {
   fmt::print("| {} | {} |\n", family.front().family, listed(names));
 }
 
-void print_domain(std::span<const OperatorInfo> domain) {
+void print_domain(Encoding encoding, std::span<const OperatorInfo> domain) {
   const std::string& name = domain.front().domain;
-  fmt::print("\n## `{}`: {}\n\n| Family | Operators |\n|---|---|\n",
-             name.empty() ? "ai.onnx" : name, counted(std::ssize(domain), "operator"));
+  fmt::print("\n## `{}`{}: {}\n\n| Family | Operators |\n|---|---|\n", name_of(encoding),
+             name.empty() ? "" : fmt::format(", domain `{}`", name),
+             counted(std::ssize(domain), "operator"));
   for_each_group(domain, &OperatorInfo::family, print_family);
 }
 
@@ -41,11 +42,14 @@ void print_domain(std::span<const OperatorInfo> domain) {
 
 void list_operators() {
   fmt::print(
-      "# ONNX operators\n\n"
-      "`tercel operators` prints this page from the importer's own table. [onnx.md](onnx.md) has "
-      "the\n"
-      "settings that are refused, and the results where the standard is silent.\n");
-  for_each_group(onnx_operators(), &OperatorInfo::domain, print_domain);
+      "# Operators\n\n"
+      "`tercel operators` prints this page from the importers' own tables. The settings that are\n"
+      "refused are in [onnx.md](onnx.md) and [formats.md](formats.md).\n");
+  using enum Encoding;
+  for (const Encoding encoding : {onnx, openvino, tflite, tensorflow, pytorch}) {
+    for_each_group(operators_of(encoding), &OperatorInfo::domain,
+                   [&](auto domain) { print_domain(encoding, domain); });
+  }
 }
 
 }  // namespace tercel::cli

@@ -30,7 +30,7 @@ void expect_scores(const NamedValues& outputs, const std::string& labels_path, i
 }  // namespace
 
 void run(const RunFlags& flags) {
-  const Model model = load(flags.model);
+  const Model model = load(flags.model, flags.loading);
   const NamedValues inputs = read_inputs(model, flags.inputs.files, flags.inputs.picture);
   const auto labels = flags.labels ? read_labels(*flags.labels) : std::vector<std::string>();
   const NamedValues outputs = model.prepare(flags.session).run_values(inputs);

@@ -19,4 +19,14 @@ decltype(auto) reading(std::string_view kind, std::string_view name, const Read&
   }
 }
 
+/// Throws if graphs and functions are that deep inside one another.
+inline void check_nesting(int depth) {
+  // Protobuf's own parser stops at 100 levels of messages, which is 33 of subgraphs.
+  constexpr int most = 64;
+  if (depth > most) {
+    fail(ErrorCode::unsupported,
+         "its subgraphs and functions nest more than {} deep, which is Tercel's limit", most);
+  }
+}
+
 }  // namespace tercel

@@ -1,9 +1,11 @@
 #include "formats/read.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/fail.h"
-#include "formats/onnx/import.h"
+#include "formats/importers.h"
+#include "formats/missing_operators.h"
 #include "formats/other_files.h"
 
 namespace tercel {
@@ -11,44 +13,115 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path model_in_folder(const fs::path& folder) {
+bool is_allowed(const Importer& importer, Encoding wanted) {
+  return wanted == Encoding::autodetect || wanted == importer.encoding;
+}
+
+/// Such as "an ONNX model".
+std::string a_model_of(const Importer& importer) {
+  return fmt::format("{} {} model", importer.title.starts_with('O') ? "an" : "a", importer.title);
+}
+
+const Importer* importer_of(const Source& source) {
+  const auto found = std::ranges::find_if(
+      importers(), [&](const Importer& each) { return each.recognizes(source.bytes()); });
+  return found != importers().end() ? &*found : nullptr;
+}
+
+template <class Names>
+std::string listed(const Names& names) {
+  std::string list;
+  for (const auto& name : names) list.append(list.empty() ? "" : ", ").append(name);
+  return list;
+}
+
+fs::path model_in_folder(const fs::path& folder, Encoding wanted) {
+  std::set<std::string_view> endings;
+  for (const Importer& importer : importers()) {
+    if (is_allowed(importer, wanted))
+      endings.insert(importer.endings.begin(), importer.endings.end());
+  }
+  endings.erase("");
+
   std::set<std::string> names;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (name.ends_with(".onnx") && !name.starts_with('.')) names.insert(name);
+    std::error_code reported_on_opening;
+    if (endings.contains(entry->path().extension().native()) && !name.starts_with('.') &&
+        !entry->is_directory(reported_on_opening)) {
+      names.insert(name);
+    }
   }
   require(!error, "cannot read {}: {}", folder.string(), error.message());
-  require(!names.empty(), "{} is a folder with no model in it: no file there ends in .onnx",
-          folder.string());
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+  require(!names.empty(), "{} is a folder with no model in it: no file there ends in {}",
+          folder.string(), listed(endings));
+  if (names.contains("saved_model.pb")) return folder / "saved_model.pb";
+
+  // Test data and settings have such endings too.
+  std::set<std::string> models = names;
+  std::erase_if(models, [&](const auto& name) { return !importer_of(Source(folder / name)); });
+  if (!models.empty()) names = std::move(models);
   require(names.size() == 1, "{} is a folder with {} models in it; name one of them: {}",
-          folder.string(), names.size(), list);
+          folder.string(), names.size(), listed(names));
   return folder / *names.begin();
 }
 
-Program import_any(Source& source, const LoadOptions& options) {
-  if (!onnx::recognizes(source.bytes())) {
-    fail(ErrorCode::invalid_model, "{} is not an ONNX model: it is {}", source.name(),
-         describe_file(source.bytes()));
+std::unique_ptr<Source> open(const ModelPart& part, Encoding wanted) {
+  const auto* path = std::get_if<fs::path>(&part);
+  if (path == nullptr) return std::make_unique<Source>(std::get<std::span<const std::byte>>(part));
+  std::error_code reported_on_opening;
+  return std::make_unique<Source>(
+      fs::is_directory(*path, reported_on_opening) ? model_in_folder(*path, wanted) : *path);
+}
+
+Program import_with(const Importer& importer, Source& source, const LoadOptions& options) {
+  require(importer.takes_companions || source.companions().empty(),
+          "{} comes in one file, but the list has {} entries", a_model_of(importer),
+          source.companions().size() + 1);
+  require(importer.has_signatures || options.signature.empty(),
+          "{} is {}, and those have no signatures", source.name(), a_model_of(importer));
+  try {
+    Program program = importer.import_model(source, options);
+    source.expect_unchanged();
+    return program;
+  } catch (const MissingOperators::Refusal& refusal) {
+    fail(ErrorCode::unsupported, "{} uses {}", source.name(), refusal.list);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::invalid_model) {
+      fail(error.code(), "{} is not a valid {} model: {}", source.name(), importer.title,
+           error.what());
+    }
+    fail(error.code(), "{} cannot be loaded: {}", source.name(), error.what());
   }
-  Program program = onnx::import_model(source, options);
-  source.expect_unchanged();
-  return program;
+}
+
+[[noreturn]] void refuse(const Source& source, Encoding wanted) {
+  const auto expected = std::ranges::find(importers(), wanted, &Importer::encoding);
+  const Importer* actual = importer_of(source);
+  fail(ErrorCode::invalid_model, "{} is not {}: it is {}", source.name(),
+       expected != importers().end() ? a_model_of(*expected) : "a model that Tercel reads",
+       actual != nullptr ? a_model_of(*actual) : describe_file(source.bytes()));
 }
 
 }  // namespace
 
-Program read_program(const fs::path& path, const LoadOptions& options) {
-  std::error_code reported_on_opening;
-  Source source(fs::is_directory(path, reported_on_opening) ? model_in_folder(path) : path);
-  return import_any(source, options);
-}
+Program read_program(std::span<const ModelPart> parts, const LoadOptions& options) {
+  require(!parts.empty(), "a model comes in at least one file, but the list has 0 entries");
+  std::vector<std::unique_ptr<Source>> files;
+  for (const ModelPart& part : parts) files.push_back(open(part, options.encoding));
 
-Program read_program(std::span<const std::byte> bytes, const LoadOptions& options) {
-  Source source(bytes);
-  return import_any(source, options);
+  for (const Importer& importer : importers()) {
+    if (!is_allowed(importer, options.encoding)) continue;
+    const auto found = std::ranges::find_if(
+        files, [&](const auto& file) { return importer.recognizes(file->bytes()); });
+    if (found == files.end()) continue;
+    const std::unique_ptr<Source> model = std::move(*found);
+    files.erase(found);
+    for (std::unique_ptr<Source>& other : files) model->add_companion(std::move(other));
+    return import_with(importer, *model, options);
+  }
+  refuse(*files.front(), options.encoding);
 }
 
 }  // namespace tercel

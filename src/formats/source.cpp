@@ -45,6 +45,11 @@ void expect_byte_count(DType dtype, const Shape& shape, int64_t bytes) {
   }
 }
 
+void fail_as_truncated(const Source& source) {
+  fail(ErrorCode::invalid_model, "it ends too early, after {} bytes; is it a truncated download?",
+       source.bytes().size());
+}
+
 Source::Source(std::span<const std::byte> bytes)
     : bytes_(reinterpret_cast<const char*>(bytes.data()), bytes.size()) {}
 
@@ -61,6 +66,15 @@ Source::Source(const fs::path& path) : file_(std::make_shared<File>(path)) {
 
 void Source::expect_unchanged() const {
   if (file_) file_->expect_unchanged();
+  for (const auto& companion : companions_) companion->expect_unchanged();
+}
+
+Source& Source::add_companion(std::unique_ptr<Source> other) {
+  return *companions_.emplace_back(std::move(other));
+}
+
+Source& Source::open_beside(std::string_view location) {
+  return add_companion(std::make_unique<Source>(resolve(location)));
 }
 
 Tensor Source::weight(DType dtype, const Shape& shape, std::string_view elements) const {

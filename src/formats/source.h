@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/file.h"
 #include "tercel/tensor.h"
@@ -34,7 +35,16 @@ class Source {
   Tensor external_weight(DType dtype, const Shape& shape, std::string_view location,
                          int64_t offset);
 
-  /// Throws if the file was written to while it was parsed.
+  /// Null for a model in memory.
+  const std::filesystem::path* path() const { return file_ ? &file_->path() : nullptr; }
+
+  /// The files that were given with this one, in their order, and then those opened beside it.
+  std::span<const std::unique_ptr<Source>> companions() const { return companions_; }
+  Source& add_companion(std::unique_ptr<Source> other);
+  /// Opens the file at `location` in the model's folder.
+  Source& open_beside(std::string_view location);
+
+  /// Throws if the file or a companion was written to while it was parsed.
   void expect_unchanged() const;
 
  private:
@@ -52,7 +62,11 @@ class Source {
   std::map<std::string, std::filesystem::path, std::less<>> resolved_;
   std::map<std::filesystem::path, DataFile> data_files_;
   std::shared_ptr<const File> latest_data_file_;
+  std::vector<std::unique_ptr<Source>> companions_;
 };
+
+/// For a model that stops before its format says it should.
+[[noreturn]] void fail_as_truncated(const Source& source);
 
 /// Throws `invalid_model` unless that many bytes are exactly the elements.
 void expect_byte_count(DType dtype, const Shape& shape, int64_t bytes);

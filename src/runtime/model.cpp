@@ -23,11 +23,15 @@ Model::State::State(Program parsed) : program(std::move(parsed)) {
 }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
-  return Model(state_from([&] { return read_program(path, options); }));
+  return load({ModelPart(path)}, options);
 }
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return Model(state_from([&] { return read_program(bytes, options); }));
+  return load({ModelPart(bytes)}, options);
+}
+
+Model load(std::span<const ModelPart> parts, const LoadOptions& options) {
+  return Model(state_from([&] { return read_program(parts, options); }));
 }
 
 Model::Model(const NamedTensors& inputs, const NamedTensors& outputs)

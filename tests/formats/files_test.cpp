@@ -40,7 +40,7 @@ class Files : public testing::Test {
 TEST_F(Files, SaysWhatAFileIsIfItIsNoModel) {
   const Bytes whole = filled(100, 1);
   for (const auto& file : std::vector<std::pair<Bytes, std::string>>{
-           {"", "model.onnx is not an ONNX model: it is empty"},
+           {"", "model.onnx is not a model that Tercel reads: it is empty"},
            {"<!DOCTYPE html>\n<html>", R"(text that begins "<!DOCTYPE html>\n<html>")"},
            {":: notes", "text"},
            {"version https://git-lfs.github.com/spec/v1\noid sha256:", "Git LFS pointer"},

@@ -12,7 +12,7 @@ namespace {
 
 TEST(OnnxOperators, AreFoundInTheirOwnDomainOnly) {
   std::set<const Operator*> seen;
-  for (const OperatorInfo& info : onnx_operators()) {
+  for (const OperatorInfo& info : operators_of(Encoding::onnx)) {
     const Operator* row = find_operator(info.domain, info.name);
     EXPECT_TRUE(row != nullptr && seen.insert(row).second) << info.name;
   }

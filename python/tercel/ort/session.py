@@ -27,7 +27,7 @@ _UNREADABLE = re.compile("is not an ONNX model|its bytes are damaged|a truncated
 
 def _load(source: str | bytes) -> tercel.Model:
     try:
-        model = tercel.load(source)
+        model = tercel.load(source, encoding="onnx")
     except tercel.Error as error:
         if isinstance(source, str) and not Path(source).exists():
             raise errors.NoSuchFile(*error.args) from None

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 #include "formats/source.h"
 #include "program/program.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 #include "tercel/model.h"
 
 namespace tercel::onnx {

@@ -2,7 +2,7 @@
 
 // The numbers of the fields that Tercel reads, from onnx.proto, with a namespace for each message.
 
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 
 namespace tercel::onnx::field {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 #include "tercel/model.h"
 
 namespace tercel::onnx {

@@ -1,6 +1,5 @@
 #include "formats/onnx/import.h"
 
-#include "core/fail.h"
 #include "formats/onnx/declarations.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/graphs.h"
@@ -18,27 +17,12 @@ bool recognizes(std::string_view bytes) {
 
 Program import_model(Source& source, const LoadOptions& options) {
   const Message model(source.bytes());
-  if (model.is_cut_short()) {
-    fail(ErrorCode::invalid_model,
-         "{} begins like an ONNX model but ends too early, after {} bytes; is it a truncated "
-         "download?",
-         source.name(), source.bytes().size());
-  }
-  std::string missing;
-  try {
-    const Functions functions(model, options);
-    missing = missing_operators(model.message(field::model::graph), functions);
-    if (missing.empty()) {
-      Program program = read_graphs(model, functions, source);
-      program.metadata = read_metadata(model);
-      return program;
-    }
-  } catch (const Error& error) {
-    const bool invalid = error.code() == ErrorCode::invalid_model;
-    fail(error.code(), "{} {}: {}", source.name(),
-         invalid ? "is not a valid ONNX model" : "cannot be loaded", error.what());
-  }
-  fail(ErrorCode::unsupported, "{} uses {}", source.name(), missing);
+  if (model.is_cut_short()) fail_as_truncated(source);
+  const Functions functions(model, options);
+  expect_known_operators(model.message(field::model::graph), functions);
+  Program program = read_graphs(model, functions, source);
+  program.metadata = read_metadata(model);
+  return program;
 }
 
 }  // namespace tercel::onnx

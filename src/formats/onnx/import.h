@@ -12,4 +12,6 @@ bool recognizes(std::string_view bytes);
 
 Program import_model(Source& source, const LoadOptions& options);
 
+std::vector<OperatorInfo> operators();
+
 }  // namespace tercel::onnx

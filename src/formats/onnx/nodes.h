@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "formats/message.h"
 #include "formats/onnx/functions.h"
-#include "formats/onnx/message.h"
 
 namespace tercel::onnx {
 
@@ -21,11 +21,7 @@ std::string_view node_name(const Message& node);
 /// Such as "Conv" or "com.microsoft.Attention".
 std::string operation_of(const Message& node);
 
-/// Throws if graphs and functions are that deep inside one another.
-void check_nesting(int depth);
-
-/// The operators that Tercel lacks in `graph`, its subgraphs and the functions that they call, as
-/// the end of a sentence: "2 operators that Tercel lacks: ...". Empty if there are none.
-std::string missing_operators(const Message& graph, const Functions& functions);
+/// Names all that Tercel lacks in `graph`, its subgraphs and the functions that they call.
+void expect_known_operators(const Message& graph, const Functions& functions);
 
 }  // namespace tercel::onnx

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 
 namespace tercel::onnx {
 

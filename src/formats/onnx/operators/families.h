@@ -2,19 +2,11 @@
 
 // Each file of operators ends in its rows of the table.
 
-#include <string_view>
 #include <vector>
 
-#include "program/operator.h"
+#include "formats/operator_table.h"
 
 namespace tercel::onnx {
-
-using Family = std::vector<Operator>;
-
-struct TitledFamily {
-  std::string_view title;
-  Family rows;
-};
 
 // The domains.
 std::vector<TitledFamily> standard_families();
@@ -47,11 +39,5 @@ Family source_operators();
 Family text_operators();
 Family unpooling_operators();
 Family window_operators();
-
-/// The operator that applies `function` to its one operand.
-template <Tensor (*function)(const Tensor&)>
-Tensor unary(const Call& call) {
-  return function(call.input(0));
-}
 
 }  // namespace tercel::onnx

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tercel::onnx {
+namespace tercel {
 
-/// A field's number in onnx.proto.
+/// A field's number in its schema.
 using Field = uint32_t;
 
 /// A protocol buffer message, read in place. Each question skims its fields, and touches none of
@@ -47,4 +47,4 @@ class Message {
   std::string_view bytes_;
 };
 
-}  // namespace tercel::onnx
+}  // namespace tercel

@@ -1,10 +1,10 @@
-#include "formats/onnx/message.h"
+#include "formats/message.h"
 
 #include <protozero/pbf_reader.hpp>
 
 #include "core/fail.h"
 
-namespace tercel::onnx {
+namespace tercel {
 namespace {
 
 using Reader = protozero::pbf_reader;
@@ -141,4 +141,4 @@ bool Message::is_cut_short() const {
   return false;
 }
 
-}  // namespace tercel::onnx
+}  // namespace tercel

@@ -1,0 +1,38 @@
+#include "formats/importers.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "formats/onnx/import.h"
+
+namespace tercel {
+namespace {
+
+constexpr auto table = std::to_array<Importer>({
+    {Encoding::onnx, "ONNX", {".onnx"}, onnx::recognizes, onnx::import_model, onnx::operators},
+});
+
+// In the order of Encoding.
+constexpr auto names = std::to_array<std::string_view>(
+    {"autodetect", "onnx", "openvino", "tflite", "tensorflow", "pytorch"});
+
+}  // namespace
+
+std::span<const Importer> importers() { return table; }
+
+std::string_view name_of(Encoding encoding) { return names.at(static_cast<size_t>(encoding)); }
+
+Encoding encoding_named(std::string_view name) {
+  const auto* found = std::ranges::find(names, name);
+  require(found != names.end(),
+          "there is no encoding {:?}; there are onnx, openvino, tflite, tensorflow and pytorch",
+          name);
+  return static_cast<Encoding>(found - names.begin());
+}
+
+std::vector<OperatorInfo> operators_of(Encoding encoding) {
+  const auto* found = std::ranges::find(table, encoding, &Importer::encoding);
+  return found != table.end() ? found->operators() : std::vector<OperatorInfo>();
+}
+
+}  // namespace tercel
