@@ -56,7 +56,7 @@ def test_the_bytes_may_change_after_loading():
         (3, "not int"),
         (np.zeros(3), "not numpy.ndarray"),
         ([], "0 entries"),
-        (["a.onnx", "b.onnx"], "2 entries"),
+        (["a.onnx", "b.onnx"], "cannot read"),
         ([["a.onnx"]], "not list"),
         ("a\0b", "null"),
     ],
