@@ -4,7 +4,7 @@
 
 #include "core/shapes.h"
 #include "graph/adjoints.h"
-#include "ops/axes.h"
+#include "ops/images.h"
 #include "ops/quantization.h"
 
 namespace tercel::testing {
@@ -17,7 +17,7 @@ class Patterns {
   Patterns(Dice& dice, Tensors& inner) : s_(dice), inner_(inner) {}
 
   Tensor any() {
-    switch (s_.between(0, 13)) {
+    switch (s_.between(0, 15)) {
       case 0: return activation();
       case 1: return normalization();
       case 2: return attention_layer();
@@ -31,6 +31,8 @@ class Patterns {
       case 10: return blocked_layer();
       case 11: return unpooling();
       case 12: return summed_products();
+      case 13: return channels_last_layers();
+      case 14: return keras_normalization();
       default: return byte_pool();
     }
   }
@@ -75,6 +77,50 @@ class Patterns {
     const Tensor y =
         s_.chance(2) ? d * pow(variance + 0.1, misses() ? -1 : -0.5) : 1 / sqrt(variance + 0.1) * d;
     return noted(y) * s_.fresh(along(x, 2)) + s_.fresh(along(x, 2));
+  }
+
+  Tensor keras_normalization() {
+    const Tensor x = s_.fresh({few(), few(), s_.extent()});
+    const Tensor center = noted(mean(x, {2}, true));
+    const Tensor y = s_.chance(2) ? x : x - center;
+    const Tensor drift = mean(y, {misses() ? 1 : 2}, true);
+    const Tensor variance = maximum(mean(y * y, {2}, true) - drift * drift, misses() ? 0.5 : 0);
+    const Tensor factor = noted(1 / sqrt(variance + 0.1) * s_.weight(along(x, 2)));
+    const Tensor offset = s_.weight(along(x, 2));
+    switch (s_.between(0, 2)) {
+      case 0: return (x - center) * factor;
+      case 1: return x * factor + (offset - (misses() ? drift : center) * factor);
+      default: return x * factor + ((misses() ? center : -center) * factor + offset);
+    }
+  }
+
+  Tensor channels_last_layers() {
+    const bool is_sequence = s_.chance(3);
+    const auto layer = [&](const Tensor& x) {
+      const Tensor image = ops::channels_first(is_sequence ? expand_dims(x, 1) : x);
+      const Window window{is_sequence ? WindowAxis() : WindowAxis{2, 1, 1, 1, 0}, {3, 1, 1, 1, 1}};
+      const Tensor y = ops::channels_last(
+          misses() ? max_pool(image, window)
+                   : conv(image, s_.weight({few(), x.extent(-1), window[0].size, 3}), window));
+      return noted(is_sequence ? squeeze(y, 1) : y);
+    };
+    const auto padded = [&](const Tensor& x) {
+      return ops::pad_axis(x, s_.between(1, x.rank() - 1), 1, s_.between(0, 2), misses() ? 1 : 0);
+    };
+    Tensor y = layer(padded(s_.fresh(is_sequence ? Shape{2, 5, few()} : Shape{2, 3, 4, few()})));
+    for (int64_t steps = few(); steps > 0; --steps) {
+      const int64_t axis = s_.between(0, y.rank() - 1);
+      switch (s_.between(0, 5)) {
+        case 0: y = relu(y + s_.fresh({y.extent(-1)})); break;
+        case 1: y = y * tanh(mean(y, {static_cast<int>(axis)}, true)); break;
+        case 2: y = concat(Tensors{y, s_.chance(2) ? -y : s_.fresh(y.shape())}, axis); break;
+        case 3: y = ops::flip(padded(y), axis); break;
+        case 4: y = y + s_.fresh(y.shape()); break;
+        default: y = layer(y) / 4;
+      }
+      noted(y);
+    }
+    return y;
   }
 
   Tensor attention_layer() {

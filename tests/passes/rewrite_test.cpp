@@ -7,6 +7,7 @@
 
 #include "backends/case.h"
 #include "graph/labels.h"
+#include "ops/images.h"
 #include "ops/quantization.h"
 #include "reference/reference.h"
 
@@ -129,6 +130,29 @@ TEST_F(Rewrite, FoldsOnlyZeroPaddingIntoAConvolution) {
   EXPECT_EQ(optimized(conv(pad(x, {0, 0, -1}, {0, 0, 2}, 0), weights, {{3}})), "conv");
   EXPECT_EQ(optimized(conv(pad(x, {0, 0, 1}, {0, 0, 2}, 1), weights, {{3}})), "pad conv");
   EXPECT_EQ(optimized(max_pool(pad(x, {0, 0, 1}, {0, 0, 2}, 0), {{3}})), "pad max_pool");
+}
+
+TEST_F(Rewrite, CancelsTheTransposesBetweenLayers) {
+  const Tensor weights = s.weight({8, 8, 1, 3});
+  const Tensor bias = s.weight({8});
+  const auto layer = [&](const Tensor& y) {
+    const Tensor image = ops::channels_first(expand_dims(ops::pad_axis(y, 1, 2, 0, 0), 1));
+    return relu(squeeze(ops::channels_last(conv(image, weights, {{}, {3}})), 1) + bias);
+  };
+  const Tensor y = layer(layer(x));
+  EXPECT_EQ(optimized(y), "conv add relu conv add relu");
+  const Graph graph = optimize(Graph({y}));
+  EXPECT_EQ(std::ranges::count_if(graph.nodes(),
+                                  [](const Tensor& z) { return is_view(z) && !is_constant(z); }),
+            2);
+}
+
+TEST_F(Rewrite, FindsTheNormalizationsOfKeras) {
+  const Tensor center = mean(x, {-1}, true);
+  const Tensor variance = maximum(mean(x * x, {-1}, true) - center * center, 0);
+  const Tensor factor = 1 / sqrt(variance + 1e-3) * s.weight({8});
+  EXPECT_EQ(optimized((x - center) * factor), "normalize multiply");
+  EXPECT_EQ(optimized(x * factor + (s.weight({8}) - center * factor)), "normalize multiply add");
 }
 
 TEST_F(Rewrite, PutsDequantizedLayersOnIntegers) {

@@ -39,7 +39,76 @@ std::optional<Sides> over_root(const Tensor& x) {
   return sides;
 }
 
+/// `y`, if `x` is y * y.
+Tensor root_of_square(const Tensor& x) {
+  return is(x, BinaryFunction::multiply) && same(input_of(x), input_of(x, 1)) ? input_of(x)
+                                                                              : Tensor();
+}
+
+/// `y`, if `x` is mean(y * y).
+Tensor root_of_mean_square(const Tensor& x) {
+  return as_reduction(x, ReduceFunction::mean) != nullptr ? root_of_square(input_of(x)) : Tensor();
+}
+
+/// `d * factor`, as a normalization and then a gain, if `factor` is an inverse root times that.
+Tensor normalized_then_scaled(const Tensor& d, const Tensor& factor, const Context& context) {
+  const auto gained = sides_of(factor, BinaryFunction::multiply, is_constant);
+  const Tensor& inverse_root = gained ? gained->other : factor;
+  if (!inverse_root_of(inverse_root)) return {};
+  const Tensor normalized = fuse_normalization(d * inverse_root, context);
+  return normalized && gained ? normalized * gained->chosen : normalized;
+}
+
+/// offset - center * factor. The offset may be absent.
+struct Shift {
+  Tensor center;
+  Tensor offset;
+};
+
+std::optional<Shift> as_shift(const Tensor& x, const Tensor& factor) {
+  const auto times_factor = [&](const Tensor& y) {
+    return sides_of(y, BinaryFunction::multiply, [&](const Tensor& z) { return same(z, factor); });
+  };
+  if (is(x, BinaryFunction::subtract)) {
+    const auto product = times_factor(input_of(x, 1));
+    return product ? std::optional(Shift{product->other, input_of(x)}) : std::nullopt;
+  }
+  const auto sum = sides_of(x, BinaryFunction::add, is_constant);
+  const auto product = times_factor(sum ? sum->other : x);
+  if (!product || !is(product->other, UnaryFunction::negative)) return {};
+  return Shift{input_of(product->other), sum ? sum->chosen : Tensor()};
+}
+
 }  // namespace
+
+// Keras has max(mean(y * y) - mean(y)^2, 0), where y may be centered already.
+Tensor plain_variance(const Tensor& x, const Context&) {
+  if (x.dtype() != DType::f32 || inputs_of(x).empty()) return {};
+  const Tensor y = root_of_mean_square(input_of(x));
+  if (!y) return {};
+  if (is(x, UnaryFunction::clip)) return same(x, relu(input_of(x))) ? input_of(x) : Tensor();
+  const Axes& axes = as<kind::Reduce>(input_of(x))->axes;
+  const Tensor center = is(x, BinaryFunction::subtract) ? root_of_square(input_of(x, 1)) : Tensor();
+  if (!center || !same(center, mean(y, axes, true))) return {};
+  const Tensor d = subtracts_own(y, ReduceFunction::mean, axes) ? y : y - center;
+  return mean(d * d, axes, true);
+}
+
+// TensorFlow first makes f = gain / sqrt(...), and then d * f or y * f + (offset - mean(y) * f).
+Tensor normalize_before_gain(const Tensor& x, const Context& context) {
+  const bool adds = is(x, BinaryFunction::add);
+  const Tensor& product = adds ? input_of(x) : x;
+  if (x.dtype() != DType::f32 || !is(product, BinaryFunction::multiply)) return {};
+  const Tensor& factor = input_of(product, 1);
+  if (!adds) {
+    return inverse_root_of(factor) ? Tensor()
+                                   : normalized_then_scaled(input_of(x), factor, context);
+  }
+  const std::optional<Shift> shift = as_shift(input_of(x, 1), factor);
+  if (!shift) return {};
+  const Tensor y = normalized_then_scaled(input_of(product) - shift->center, factor, context);
+  return y && shift->offset ? y + shift->offset : y;
+}
 
 // d / sqrt(mean(d * d) + epsilon), where d may be y - mean(y)
 Tensor fuse_normalization(const Tensor& x, const Context&) {
@@ -50,9 +119,8 @@ Tensor fuse_normalization(const Tensor& x, const Context&) {
   if (!radicand || d.shape() != x.shape()) return {};
   const kind::Reduce* average = as_reduction(radicand->other, ReduceFunction::mean);
   if (average == nullptr) return {};
-  const Tensor& square = input_of(radicand->other);
-  if (!is(square, BinaryFunction::multiply)) return {};
-  if (!same(input_of(square, 0), d) || !same(input_of(square, 1), d)) return {};
+  if (const Tensor root = root_of_square(input_of(radicand->other)); !root || !same(root, d))
+    return {};
 
   // The kind normalizes the last axes, so the reduced ones go there and back.
   const Axes order = with_innermost(axis_range(0, x.rank()), average->axes);

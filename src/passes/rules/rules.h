@@ -13,10 +13,22 @@ namespace tercel::rules {
 struct Context {
   /// Whether anything but the node at hand uses a value.
   bool is_shared(const Tensor& x) const { return shared.contains(identity_of(x)); }
+  /// Whether a value comes from a convolution or a pool, with its axes still in their order.
+  bool is_image(const Tensor& x) const { return images.contains(identity_of(x)); }
 
   const RewriteOptions& options;
   std::unordered_set<Fingerprint> shared;
+  std::unordered_set<Fingerprint> images;
 };
+
+// images.cpp
+void note_image(const Tensor& x, Context& context);
+/// Whether `x` is an image, transposed to have its channels last.
+bool turns_image(const Tensor& x, const Context& context);
+Tensor merge_views(const Tensor& x, const Context& context);
+Tensor sink_transpose(const Tensor& x, const Context& context);
+Tensor pad_after_transpose(const Tensor& x, const Context& context);
+Tensor drop_unit_axis(const Tensor& x, const Context& context);
 
 // canonical.cpp
 Tensor fold_small_constants(const Tensor& x, const Context& context);
@@ -29,6 +41,8 @@ Tensor fuse_gated_activation(const Tensor& x, const Context& context);
 
 // normalization.cpp
 Tensor fuse_normalization(const Tensor& x, const Context& context);
+Tensor plain_variance(const Tensor& x, const Context& context);
+Tensor normalize_before_gain(const Tensor& x, const Context& context);
 Tensor fuse_softmax(const Tensor& x, const Context& context);
 
 // attention.cpp
