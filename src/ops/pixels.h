@@ -9,21 +9,9 @@
 
 #include "core/shapes.h"
 #include "graph/custom.h"
-#include "tercel/functions.h"
+#include "ops/images.h"
 
 namespace tercel::ops {
-
-inline Tensor to_channels_last(const Tensor& x) {
-  Axes order = axis_range(0, x.rank());
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return permute_dims(x, order);
-}
-
-inline Tensor to_channels_first(const Tensor& x) {
-  Axes order = axis_range(0, x.rank());
-  std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  return permute_dims(x, order);
-}
 
 /// A pixel, by the offset of its first channel, and its share in a result.
 template <class T>

@@ -184,11 +184,11 @@ Tensor pool_regions(std::string name, const Tensor& x, const Tensor& boxes, cons
   require(pooling.height > 0 && pooling.width > 0 && pooling.samples >= 0,
           "a region cannot have {} by {} bins with {} samples a side", pooling.height,
           pooling.width, pooling.samples);
-  const Tensor pixels = to_channels_last(widened(x));
+  const Tensor pixels = channels_last(widened(x));
   const Tensor bins = apply_to_pixels<RegionKernel>(
       std::move(name), settings, {pixels, cast(boxes, pixels.dtype()), cast(images, DType::i64)},
       {images.size(), pooling.height, pooling.width, x.extent(1)});
-  return cast(to_channels_first(bins), x.dtype());
+  return cast(channels_first(bins), x.dtype());
 }
 
 }  // namespace

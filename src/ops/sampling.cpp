@@ -32,13 +32,13 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const Sampling& sampling
   if (sampling.interpolation == Interpolation::nearest && !is_float(x.dtype())) {
     return pick_nearest(x, grid, sampling);
   }
-  const Tensor pixels = to_channels_last(widened(x));
+  const Tensor pixels = channels_last(widened(x));
   std::vector<Tensor> places;
   for (int axis = 0; axis < axes; ++axis) {
     const Tensor at = widened(select(grid, -1, axes - 1 - axis));
     places.push_back(cast(in_pixels(at, x.extent(axis + 2), sampling), pixels.dtype()));
   }
-  const Tensor y = to_channels_first(interpolate("grid_sample", pixels, places, sampling));
+  const Tensor y = channels_first(interpolate("grid_sample", pixels, places, sampling));
   return cast(is_float(x.dtype()) ? y : round(y), x.dtype());
 }
 
@@ -72,8 +72,7 @@ Tensor deformable_conv(const Tensor& x, const Tensor& weights, const Tensor& off
   const Shape extents = shape.range(2, shape.size());
   const int64_t taps = tap_count(window);
   const int64_t count = element_count(extents);
-  const Tensor pixels =
-      to_channels_last(merge_axes(split_axis(widened(x), 1, offset_groups), 0, 2));
+  const Tensor pixels = channels_last(merge_axes(split_axis(widened(x), 1, offset_groups), 0, 2));
   const int64_t images = pixels.extent(0);
   const auto by_place = [&](const Tensor& values, int64_t each, std::string_view name) {
     Shape expected = shape;
@@ -99,7 +98,7 @@ Tensor deformable_conv(const Tensor& x, const Tensor& weights, const Tensor& off
   Tensor seen = interpolate("deformable_conv", pixels, places, {});
   if (mask) seen = seen * matrix_transpose(by_place(mask, 1, "mask"));
 
-  const Tensor unfolded = reshape(to_channels_first(seen), {shape[0], x.extent(1), count, taps});
+  const Tensor unfolded = reshape(channels_first(seen), {shape[0], x.extent(1), count, taps});
   const Tensor filters = expand_dims(merge_axes(cast(weights, pixels.dtype()), 2, x.rank()), 2);
   return cast(reshape(conv(unfolded, filters, {{}, {.size = taps}}, groups), shape), x.dtype());
 }

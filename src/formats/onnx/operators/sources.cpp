@@ -1,8 +1,5 @@
 // Operators that make tensors out of little or nothing.
 
-#include <cmath>
-
-#include "core/elements.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/axes.h"
@@ -40,36 +37,13 @@ Tensor one_hot(const Call& call) {
   return ops::one_hot(indices, depth, axis, ops::select(values, 0, 1), ops::select(values, 0, 0));
 }
 
-/// ceil((limit - start) / delta), or 0 if that is negative.
-int64_t range_length(const Call& call) {
-  require(number_input(call, 2) != 0, "a range cannot have the step 0");
-  if (is_float(call.input(0).dtype())) {
-    const double distance = call.read(reshape(call.input(1) - call.input(0), {})).to_doubles()[0];
-    return convert<int64_t>(std::max(std::ceil(distance / number_input(call, 2)), 0.0));
-  }
-  const int64_t delta = integer_input(call, 2);
-  const int64_t low = integer_input(call, delta > 0 ? 0 : 1);
-  const int64_t high = integer_input(call, delta > 0 ? 1 : 0);
-  if (low >= high) return 0;
-  const uint64_t distance = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
-  const uint64_t step = delta > 0 ? delta : -static_cast<uint64_t>(delta);
-  return static_cast<int64_t>((distance - 1) / step + 1);
-}
-
-Tensor range(const Call& call) {
-  const Tensor start = reshape(call.input(0), {});
-  return start + cast(iota(range_length(call)), start.dtype()) * reshape(call.input(2), {});
-}
-
 }  // namespace
 
 Family source_operators() {
   return {
-      {"Constant", constant_value},
-      {"ConstantOfShape", constant_of_shape},
-      {"EyeLike", eye_like},
-      {"OneHot", one_hot},
-      {"Range", range},
+      {"Constant", constant_value}, {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},        {"OneHot", one_hot},
+      {"Range", range_between},
   };
 }
 
