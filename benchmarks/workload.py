@@ -37,7 +37,7 @@ class Workload:
 
 @contextmanager
 def written_whole(folder: Path) -> Iterator[Path]:
-    """A folder that gets its name last, so that an interrupted export is not taken for a whole one."""
+    """It gets its name last, so that an interrupted export is not taken for a whole one."""
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""Time each format's samples on Tercel and on the format's own runtime, and print Markdown tables."""
+"""Time each format on Tercel and on its own runtime, and print Markdown tables."""
 
 import argparse
 import re

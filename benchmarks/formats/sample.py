@@ -19,7 +19,7 @@ Run = Callable[[Arrays], Mapping[str, Any] | Sequence[Any]]
 @dataclass(frozen=True)
 class Sample:
     name: str
-    # Writes the model at the given path, and returns sets of inputs. The first set is the one timed.
+    # Writes the model at the given path, and returns sets of inputs. The first is timed.
     export: Callable[[Path], Sequence[Arrays]]
     # Of a float, relative to the largest magnitude in its array.
     tolerance: float = 1e-4
