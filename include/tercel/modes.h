@@ -14,6 +14,9 @@ struct Modes {
   bool share_buffers = true;
   /// Tensors made now keep their history for `grad`, even once they are computed.
   bool record = false;
+  /// Each operation or fused group on a GPU's tensors is timed there and on the CPU, copies
+  /// included, once for each size. From then on it runs where it was faster.
+  bool fork = false;
 };
 
 /// Each thread has its own, and starts with the defaults.

@@ -16,6 +16,7 @@ struct KernelReport {
   std::vector<int> reads_kernels;
   std::vector<int> reads_inputs;
   std::vector<int> writes_outputs;
+  std::string device = "cpu";  ///< Where it runs. A copy between the two counts as the GPU's.
 };
 
 /// A stretch of the arena, and the kernels between which it is in use.

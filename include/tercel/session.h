@@ -17,10 +17,12 @@ namespace tercel {
 class Model;
 
 struct SessionOptions {
+  /// "cpu", "opencl[:N]", "cuda[:N]", "gpu" or "auto": see `devices`.
   std::string device = "cpu";
   /// By default, as many as the affinity mask and the cgroup quota allow.
   std::optional<int> threads;
-  /// "native" computes in the model's own types; "bf16" allows less.
+  /// "native" computes in the model's own types; "bf16" allows less, and so do "fp16" and "tf32" on
+  /// CUDA.
   std::string precision = "native";
   /// "native" is Tercel's own, and the default; "reference" is the plain evaluator.
   std::string backend;
@@ -34,6 +36,10 @@ struct SessionOptions {
   /// Maps outputs to the inputs that they feed in the next run. A run that gives such an input sets
   /// the state, and one that leaves it out continues. A key/value cache grows in place.
   std::map<std::string, std::string> state;
+  /// On a GPU, the most runs at once, each on a queue of its own. By default there is no limit.
+  std::optional<int> queues;
+  /// Whether each fused group runs on the CPU or the GPU, whichever was faster. See `Modes::fork`.
+  bool fork = false;
 };
 
 /// Arrays by name, in order.

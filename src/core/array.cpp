@@ -1,7 +1,9 @@
 #include "tercel/array.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "core/device_memory.h"
 #include "core/elements.h"
 #include "core/fail.h"
 #include "core/memory.h"
@@ -36,6 +38,14 @@ Array Array::borrow(DType dtype, const Shape& shape, const void* data,
   array.size_ = element_count(shape);
   array.data_ = static_cast<std::byte*>(const_cast<void*>(data));
   array.owner_ = std::move(owner);
+  return array;
+}
+
+Array Array::in_memory_of(DType dtype, const Shape& shape,
+                          std::shared_ptr<const DeviceMemory> memory) {
+  Array array = borrow(dtype, shape, nullptr);
+  array.device_memory_ = memory.get();
+  array.owner_ = std::move(memory);
   return array;
 }
 
@@ -75,18 +85,45 @@ void refuse_arithmetic(DType dtype) {
   fail(ErrorCode::bad_input, "there is no arithmetic on {}", dtype);
 }
 
-std::vector<double> Array::to_doubles() const { return converted<double>(*this); }
+std::vector<double> Array::to_doubles() const { return converted<double>(on_host()); }
 
-std::vector<int64_t> Array::to_integers() const { return converted<int64_t>(*this); }
+std::vector<int64_t> Array::to_integers() const { return converted<int64_t>(on_host()); }
 
 Array Array::reshaped(const Shape& shape) const {
   require(element_count(shape) == size_, "cannot reshape {} to {}", shape_, shape);
-  return borrow(dtype_, shape, data_, owner_);
+  Array array = *this;
+  array.shape_ = shape;
+  return array;
 }
 
+std::string_view Array::device() const {
+  return device_memory_ != nullptr ? device_memory_->device() : "cpu";
+}
+
+Array Array::on_host() const { return device_memory_ != nullptr ? clone() : *this; }
+
 Array Array::clone() const {
-  return dtype_ == DType::string ? of_strings(shape_, to_strings())
-                                 : copy_of(dtype_, shape_, bytes());
+  if (dtype_ == DType::string) return of_strings(shape_, to_strings());
+  Array copy = uninitialized(dtype_, shape_);
+  copy.assign(*this);
+  return copy;
+}
+
+void Array::assign(const Array& source) const {
+  require(source.dtype_ == dtype_ && source.shape_ == shape_, "cannot assign {} {} to {} {}",
+          source.dtype_, source.shape_, dtype_, shape_);
+  if (size_ <= 0) return;
+  if (device_memory_ != nullptr) {
+    device_memory_->write(source.on_host().bytes());
+  } else if (source.device_memory_ != nullptr) {
+    source.device_memory_->read(bytes());
+  } else {
+    std::memmove(data_, source.data_, byte_size());
+  }
+}
+
+void Array::refuse_host_access() const {
+  fail(ErrorCode::bad_input, "the array is on {}, and on_host() gives its elements", device());
 }
 
 void Array::expect_dtype(DType dtype) const {

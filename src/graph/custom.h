@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/fingerprint.h"
@@ -31,6 +32,9 @@ struct CustomKernel {
   Gradient gradient;
   std::string opencl;
   std::string cuda;
+  /// For those sources: the shapes and types of a user's results. Those of the node's own type lie
+  /// end to end in it.
+  std::vector<std::pair<DType, Shape>> results;
 };
 
 Tensor apply_kernel(std::shared_ptr<const CustomKernel> kernel, std::vector<Tensor> operands,

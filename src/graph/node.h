@@ -24,6 +24,7 @@ struct Life {
   std::atomic<bool> tracked = false;
   /// Whether a later view was built on its operand instead of on it.
   std::atomic<bool> bypassed = false;
+  uint8_t device = 0;           ///< Where it is computed: 0 for the CPU, or else a GPU's number.
   bool unbound = false;         ///< It depends on a placeholder.
   bool detached = false;        ///< No gradient flows to its operand.
   bool recorded = false;        ///< It keeps its operands once it is computed.

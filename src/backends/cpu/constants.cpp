@@ -1,40 +1,14 @@
 #include "backends/cpu/constants.h"
 
-#include <mutex>
-#include <unordered_map>
-
 #include "backends/cpu/split.h"
+#include "backends/registry.h"
 #include "core/shapes.h"
 
 namespace tercel::cpu {
 namespace {
 
-/// The constants that some plan in the process holds.
-class Registry {
- public:
-  Memory find(const Fingerprint& identity) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = entries_.find(identity);
-    return found == entries_.end() ? nullptr : found->second.lock();
-  }
-
-  void add(const Fingerprint& identity, const Memory& memory) {
-    const std::scoped_lock lock(mutex_);
-    if (entries_.size() >= next_sweep_) {
-      std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
-      next_sweep_ = 2 * entries_.size() + 64;
-    }
-    entries_[identity] = memory;
-  }
-
- private:
-  std::mutex mutex_;
-  std::unordered_map<Fingerprint, std::weak_ptr<std::byte>> entries_;
-  size_t next_sweep_ = 0;
-};
-
-Registry& registry() {
-  static Registry instance;
+Registry<std::byte>& registry() {
+  static Registry<std::byte> instance;
   return instance;
 }
 

@@ -5,23 +5,10 @@
 #include <functional>
 #include <span>
 
+#include "backends/home.h"
 #include "tercel/array.h"
 
 namespace tercel::cpu {
-
-/// Where a buffer is during a run.
-struct Home {
-  enum class Space : uint8_t { arena, constant, input, output };
-  Space space = Space::arena;
-  int64_t position = 0;  ///< The offset in the arena, or the index of the input or output.
-  std::byte* constant = nullptr;
-};
-
-/// An address that only a run can resolve. The default is no place, which resolves to null.
-struct Place {
-  int buffer = -1;
-  int64_t offset = 0;  ///< In bytes.
-};
 
 /// A place in the working memory that each worker has to itself. All kernels use the same, so it
 /// stays in that worker's cache.

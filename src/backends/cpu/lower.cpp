@@ -3,40 +3,9 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/kernels.h"
-#include "graph/labels.h"
 
 namespace tercel::cpu {
 namespace {
-
-/// Such as "[1, 8], [8, 4] -> float32[1, 4]: matmul, add, relu".
-std::string describe(const Group& group) {
-  constexpr size_t most_operands = 3;
-  const std::vector<Tensor>& operands = inputs_of(group.anchor());
-  std::string text;
-  text.reserve(120);
-  for (size_t i = 0; i < std::min(operands.size(), most_operands); ++i) {
-    text.append(i == 0 ? "" : ", ").append(to_string(operands[i].shape()));
-  }
-  text += operands.size() > most_operands ? ", ... -> " : " -> ";
-  text.append(name_of(group.result().dtype())).append(to_string(group.result().shape()));
-  for (const Tensor& x : group.nodes) {
-    text += same(x, group.anchor()) ? ": " : ", ";
-    text += operation_name(x);
-  }
-  return text;
-}
-
-void lower_view(PlanBuilder& builder, const Group& group) {
-  const Tensor& x = group.result();
-  View source = builder.view(input_of(x));
-  std::optional<Layout> layout = source.layout.through(x);
-  if (!layout) {
-    builder.describe(describe(group));
-    source = builder.dense(source, source.layout.order_for_reshape(x.shape()));
-    layout = source.layout.through(x);
-  }
-  builder.bind(x, source.with(layout.value_or(Layout())));
-}
 
 using Lowering = void (*)(PlanBuilder&, const Group&);
 
@@ -80,18 +49,14 @@ CpuPlan::Parts lower(const Graph& graph, Folding folding, const Target& target) 
   PlanBuilder builder(graph, schedule, target);
   for (size_t index = 0; index < schedule.groups.size(); ++index) {
     const Group& group = schedule.groups[index];
-    const Tensor& x = group.result();
-    if (x.size() == 0) {
-      builder.result(x, axis_range(0, x.rank()));
-    } else if (is_view(x)) {
-      lower_view(builder, group);
-    } else if (target.fuses && index + 1 < schedule.groups.size() &&
-               feeds_depthwise(graph, group, schedule.groups[index + 1])) {
+    if (builder.lower_if_idle(group)) continue;
+    if (target.fuses && index + 1 < schedule.groups.size() &&
+        feeds_depthwise(graph, group, schedule.groups[index + 1])) {
       const Group& depthwise = schedule.groups[++index];
-      builder.describe(describe(group) + "; " + describe(depthwise));
+      builder.describe(label_of(group) + "; " + label_of(depthwise));
       lower_depthwise(builder, depthwise, &group);
     } else {
-      builder.describe(describe(group));
+      builder.describe(label_of(group));
       lowering_for(group.anchor())(builder, group);
     }
   }

@@ -4,8 +4,8 @@
 
 #include "core/boundary.h"
 #include "core/fail.h"
+#include "core/replacement.h"
 #include "formats/safetensors/header.h"
-#include "formats/safetensors/replacement.h"
 #include "ops/casts.h"
 #include "tercel/creation.h"
 #include "tercel/evaluate.h"
@@ -64,7 +64,7 @@ void save_safetensors(const std::filesystem::path& path, const Safetensors& cont
     const std::string prefix = encode(header);
     compute(tensors);
 
-    safetensors::Replacement file(path);
+    Replacement file(path);
     file.write(std::as_bytes(std::span(prefix)));
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Array elements = elements_of(tensors[i]);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-namespace tercel::safetensors {
+namespace tercel {
 
 /// A new file that takes the place of `path` in one step, on `commit`, or else leaves no trace.
 class Replacement {
@@ -25,4 +25,4 @@ class Replacement {
   int descriptor_ = -1;
 };
 
-}  // namespace tercel::safetensors
+}  // namespace tercel

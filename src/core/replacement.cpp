@@ -1,4 +1,4 @@
-#include "formats/safetensors/replacement.h"
+#include "core/replacement.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 
 #include "core/fail.h"
 
-namespace tercel::safetensors {
+namespace tercel {
 
 Replacement::Replacement(const std::filesystem::path& path) : path_(path) {
   // It is the target of a link that is replaced.
@@ -54,4 +54,4 @@ void Replacement::expect(bool succeeded) const {
   fail(ErrorCode::bad_input, "cannot write {}: {}", path_.string(), reason);
 }
 
-}  // namespace tercel::safetensors
+}  // namespace tercel
