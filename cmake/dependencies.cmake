@@ -28,3 +28,5 @@ tercel_require(PKG_CONFIG_FOUND pkgconf)
 # Debian's CMake package for libzip names programs that libzip-dev does not install.
 pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
 tercel_require(libzip_FOUND libzip-dev)
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+tercel_require(OPENCL_INCLUDE_DIR opencl-c-headers)

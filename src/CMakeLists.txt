@@ -9,7 +9,7 @@ tercel_layer(core USES fmt::fmt Threads::Threads)
 tercel_layer(graph USES tercel_core)
 tercel_layer(reference USES tercel_graph)
 tercel_layer(passes USES tercel_reference)
-tercel_layer(backends USES tercel_passes hwy::hwy)
+tercel_layer(backends USES tercel_passes hwy::hwy ${CMAKE_DL_LIBS})
 tercel_layer(ops USES tercel_graph ${RE2_LIBRARY})
 tercel_layer(tensor USES tercel_backends tercel_ops)
 tercel_layer(gradients USES tercel_tensor tercel_ops)
@@ -20,6 +20,7 @@ tercel_layer(formats USES tercel_program tercel_ops tercel_arrays)
 tercel_layer(runtime USES tercel_formats tercel_tensor)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(tercel_backends SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
                                                          ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml

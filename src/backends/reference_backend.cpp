@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "backends/host_arrays.h"
 #include "core/stopwatch.h"
 #include "graph/labels.h"
 #include "reference/reference.h"
@@ -21,6 +22,7 @@ class ReferencePlan final : public Plan {
 
   void run(std::span<const Array> inputs, std::span<const Array> outputs,
            std::span<double> kernel_seconds) const override {
+    if (run_on_host_copies(*this, inputs, outputs, kernel_seconds)) return;
     Stopwatch stopwatch;
     const std::vector<Array> results = reference::evaluate(graph_, inputs);
     for (size_t i = 0; i < results.size(); ++i) {

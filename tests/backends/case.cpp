@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "core/elements.h"
 #include "core/fail.h"
@@ -76,6 +77,21 @@ Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Sh
           hard_swish(layer()) * 1.5 + 0.25,
           relu(layer() + residual()) * -2,
           atan(layer())};
+}
+
+std::vector<Case> all_cases() {
+  const std::map<std::string, std::vector<Case>> families{
+      {"elementwise", elementwise_cases()}, {"movement", movement_cases()},
+      {"products", product_cases()},        {"images", image_cases()},
+      {"channels", channel_cases()},        {"rows", row_cases()},
+      {"narrow", narrow_cases()},           {"transformers", transformer_cases()},
+      {"selection", selection_cases()},     {"training", training_cases()}};
+  std::vector<Case> all;
+  for (const auto& [family, cases] : families) {
+    for (const Case& item : cases)
+      all.push_back({family + "_" + item.name, item.kernel, item.build});
+  }
+  return all;
 }
 
 std::vector<Array> values_of_inputs(const Graph& graph) {

@@ -53,6 +53,8 @@ struct Case {
   std::function<Tensors(Source&)> build;
 };
 
+inline constexpr auto case_name = [](const auto& info) { return info.param.name; };
+
 inline void PrintTo(const Case& item, std::ostream* out) { *out << item.name; }
 
 std::vector<Case> elementwise_cases();
@@ -65,6 +67,8 @@ std::vector<Case> narrow_cases();
 std::vector<Case> transformer_cases();
 std::vector<Case> selection_cases();
 std::vector<Case> training_cases();
+/// All of those, each with its family before its name.
+std::vector<Case> all_cases();
 
 std::vector<Array> values_of_inputs(const Graph& graph);
 

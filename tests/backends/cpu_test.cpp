@@ -29,20 +29,7 @@ TEST_P(CpuCase, MatchesTheReferenceOnEveryInstructionSet) {
   }
 }
 
-std::string case_name(const ::testing::TestParamInfo<Case>& info) { return info.param.name; }
-
-INSTANTIATE_TEST_SUITE_P(Elementwise, CpuCase, ::testing::ValuesIn(elementwise_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Movement, CpuCase, ::testing::ValuesIn(movement_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Products, CpuCase, ::testing::ValuesIn(product_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Images, CpuCase, ::testing::ValuesIn(image_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Channels, CpuCase, ::testing::ValuesIn(channel_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Rows, CpuCase, ::testing::ValuesIn(row_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Selection, CpuCase, ::testing::ValuesIn(selection_cases()), case_name);
-INSTANTIATE_TEST_SUITE_P(Training, CpuCase, ::testing::ValuesIn(training_cases()), case_name);
-
-INSTANTIATE_TEST_SUITE_P(Transformers, CpuCase, ::testing::ValuesIn(transformer_cases()),
-                         case_name);
-INSTANTIATE_TEST_SUITE_P(Narrow, CpuCase, ::testing::ValuesIn(narrow_cases()), case_name);
+INSTANTIATE_TEST_SUITE_P(All, CpuCase, ::testing::ValuesIn(all_cases()), case_name);
 
 }  // namespace
 }  // namespace tercel::testing

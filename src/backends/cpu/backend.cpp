@@ -1,33 +1,20 @@
 #include "backends/backend.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "backends/cpu/instruction_sets.h"
 #include "backends/cpu/kernels/winograd_form.h"
 #include "backends/cpu/lower.h"
-#include "core/fail.h"
 #include "core/thread_pool.h"
 #include "passes/widen.h"
 
 namespace tercel {
 namespace {
 
-const cpu::Routines& routines_named(const std::string& name) {
-  const std::span<const cpu::Routines> all = cpu::supported_routines();
-  const auto found =
-      name.empty() ? all.begin() : std::ranges::find(all, name, &cpu::Routines::name);
-  if (found == all.end()) {
-    fail(ErrorCode::no_device, "this processor has no instruction set \"{}\"; it has {}", name,
-         fmt::join(cpu_instruction_sets(), ", "));
-  }
-  return *found;
-}
-
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const CpuOptions& options)
-      : target_{&routines_named(options.instruction_set),
+      : target_{&cpu::routines_named(options.instruction_set),
                 std::clamp(options.threads, 1, max_threads), options.allows_bf16, options.fuses,
                 options.shares_buffers},
         rewrites_(options.rewrites) {
@@ -52,12 +39,6 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
-
-std::vector<std::string> cpu_instruction_sets() {
-  std::vector<std::string> names;
-  for (const cpu::Routines& routines : cpu::supported_routines()) names.emplace_back(routines.name);
-  return names;
-}
 
 std::shared_ptr<const Backend> make_cpu_backend(const CpuOptions& options) {
   return std::make_shared<CpuBackend>(options);

@@ -1,5 +1,6 @@
 #include "backends/cpu/plan.h"
 
+#include "backends/host_arrays.h"
 #include "core/stopwatch.h"
 
 namespace tercel::cpu {
@@ -36,6 +37,7 @@ void ArenaPool::give_back(std::unique_ptr<Block> block) {
 
 void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
                   std::span<double> kernel_seconds) const {
+  if (run_on_host_copies(*this, inputs, outputs, kernel_seconds)) return;
   std::unique_ptr<ArenaPool::Block> arena =
       arenas_->lease(parts_.scratch_bytes + parts_.report.arena_bytes);
   std::byte* memory = arena->memory.get();

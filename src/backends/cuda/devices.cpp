@@ -1,0 +1,11 @@
+#include "backends/cuda/devices.h"
+
+#include "core/fail.h"
+
+namespace tercel::cuda {
+
+std::vector<gpu::Candidate> find_devices() {
+  fail(ErrorCode::no_device, "this build has no CUDA support");
+}
+
+}  // namespace tercel::cuda
