@@ -1,5 +1,6 @@
 #include "tercel/device.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -21,6 +22,17 @@ void bind_devices(nb::module_& module) {
   module.def(
       "devices", [] { return without_gil(devices); },
       "The devices that really start on this machine.");
+  module.def(
+      "device_failures", [] { return without_gil(device_failures); },
+      "Why each other device, or a whole driver, does not start.");
+  module.def(
+      "best_device", [] { return without_gil(best_device); },
+      "What \"auto\" stands for: a CUDA device, or else a real OpenCL GPU, or else the CPU.");
+  module.def(
+      "first_cuda_device", [] { return without_gil(first_cuda_device); },
+      "The first CUDA device that starts, or None.");
+  module.def("is_cuda_built_in", is_cuda_built_in,
+             "Whether this build can use CUDA where its driver and libraries are installed.");
 }
 
 }  // namespace tercel::python

@@ -29,15 +29,18 @@ operators: functions of tensors for operators such as "vendor.Foo". Each gets a 
 
 constexpr const char* prepare_doc = R"(Makes the model ready to run, as a `Session`.
 
-device: one of `devices()`, or its name.
+device: one of `devices()`, its name, "opencl", "cuda", "gpu" or "auto".
 threads: by default, as many as the affinity mask and the cgroup quota allow.
-precision: "native" computes in the model's own types; "bf16" allows less.
+precision: "native" computes in the model's own types; "bf16" allows less, and so do "fp16" and
+    "tf32" on CUDA.
 backend: "reference" is the plain evaluator, which optimizes nothing.
 batch, shapes: plan now rather than in the first run. `batch` fills each input's open first axis,
     and `shapes` maps names of inputs to whole shapes.
 record_times: keep the times of runs for `Session.stats`.
 disabled_rules: names of rewrite rules to leave out.
-state: maps outputs to the inputs that they feed in the next run. A key/value cache grows in place.)";
+state: maps outputs to the inputs that they feed in the next run. A key/value cache grows in place.
+queues: on a GPU, the most runs at once, each on a queue of its own. By default there is no limit.
+fork: on a GPU, run each fused group there or on the CPU, whichever was faster. See `fork_table`.)";
 
 constexpr const char* shape_doc = R"(For each axis an int, a name, or None if it has neither.
 
@@ -84,11 +87,14 @@ std::map<std::string, std::string> as_state(nb::handle value) {
 
 nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb::handle precision,
                    nb::handle backend, nb::handle batch, nb::handle shapes, nb::handle record_times,
-                   nb::handle disabled_rules, nb::handle state) {
+                   nb::handle disabled_rules, nb::handle state, nb::handle queues,
+                   nb::handle fork) {
   SessionOptions options = as_options(device, threads, precision, batch, shapes, disabled_rules);
   if (!backend.is_none()) options.backend = as_string(backend, "backend");
   options.record_times = as_bool(record_times, "record_times");
   if (!state.is_none()) options.state = as_state(state);
+  if (!queues.is_none()) options.queues = as_count(queues, "queues");
+  options.fork = as_bool(fork, "fork");
   return to_python(without_gil([&] { return model.prepare(options); }));
 }
 
@@ -188,7 +194,8 @@ void bind_model(nb::module_& module) {
       .def("prepare", prepare, "device"_a.none() = "cpu", "threads"_a = nb::none(),
            "precision"_a.none() = "native", "backend"_a = nb::none(), nb::kw_only(),
            "batch"_a = nb::none(), "shapes"_a = nb::none(), "record_times"_a.none() = false,
-           "disabled_rules"_a.none() = nb::tuple(), "state"_a = nb::none(), prepare_doc)
+           "disabled_rules"_a.none() = nb::tuple(), "state"_a = nb::none(), "queues"_a = nb::none(),
+           "fork"_a.none() = false, prepare_doc)
       .def("__repr__", [](const Model& model) {
         return to_python(fmt::format("<tercel.Model ({}) -> ({})>", label_of(model.inputs()),
                                      label_of(model.outputs())));

@@ -7,12 +7,6 @@
 namespace tercel::python {
 namespace {
 
-int as_thread_count(nb::handle value) {
-  const int64_t count = as_integer(value, "threads");
-  if (!std::in_range<int>(count)) refuse("threads must fit in 32 bits, but is {}", count);
-  return static_cast<int>(count);
-}
-
 std::map<std::string, Shape> as_shapes(nb::handle value) {
   std::map<std::string, Shape> shapes;
   for (const auto [key, extents] : as_dict(value, "shapes")) {
@@ -28,12 +22,18 @@ std::map<std::string, Shape> as_shapes(nb::handle value) {
 
 }  // namespace
 
+int as_count(nb::handle value, std::string_view what) {
+  const int64_t count = as_integer(value, what);
+  if (!std::in_range<int>(count)) refuse("{} must fit in 32 bits, but is {}", what, count);
+  return static_cast<int>(count);
+}
+
 SessionOptions as_options(nb::handle device, nb::handle threads, nb::handle precision,
                           nb::handle batch, nb::handle shapes, nb::handle disabled_rules) {
   SessionOptions options;
   options.device = nb::isinstance<DeviceInfo>(device) ? nb::cast<DeviceInfo>(device).name
                                                       : as_string(device, "device");
-  if (!threads.is_none()) options.threads = as_thread_count(threads);
+  if (!threads.is_none()) options.threads = as_count(threads, "threads");
   options.precision = as_string(precision, "precision");
   if (!batch.is_none()) options.batch = as_integer(batch, "batch");
   if (!shapes.is_none()) options.shapes = as_shapes(shapes);

@@ -46,10 +46,11 @@ nb::dict report_of(const Runner& runner, nb::handle inputs) {
   const PlanReport report = with_inputs<&Session::report>(runner, inputs);
   nb::list kernels;
   for (const KernelReport& kernel : report.kernels) {
-    kernels.append(record(
-        "name"_a = kernel.name, "detail"_a = to_python(kernel.detail), "flops"_a = kernel.flops,
-        "bytes"_a = kernel.bytes, "reads_kernels"_a = kernel.reads_kernels,
-        "reads_inputs"_a = kernel.reads_inputs, "writes_outputs"_a = kernel.writes_outputs));
+    kernels.append(record("name"_a = kernel.name, "device"_a = kernel.device,
+                          "detail"_a = to_python(kernel.detail), "flops"_a = kernel.flops,
+                          "bytes"_a = kernel.bytes, "reads_kernels"_a = kernel.reads_kernels,
+                          "reads_inputs"_a = kernel.reads_inputs,
+                          "writes_outputs"_a = kernel.writes_outputs));
   }
   nb::list buffers;
   for (const BufferReport& buffer : report.buffers) {

@@ -81,6 +81,7 @@ class SessionStats(TypedDict):
 @type_check_only
 class KernelReport(TypedDict):
     name: str
+    device: str
     detail: str
     flops: int
     bytes: int
@@ -130,6 +131,8 @@ class Model:
         record_times: bool = False,
         disabled_rules: Sequence[str] = (),
         state: Mapping[str, str] | None = None,
+        queues: SupportsIndex | None = None,
+        fork: bool = False,
     ) -> Session: ...
 
 @final
@@ -190,6 +193,10 @@ def load(
     operators: Mapping[str, Callable[..., Tensor | Sequence[Tensor]]] | None = None,
 ) -> Model: ...
 def devices() -> list[DeviceInfo]: ...
+def device_failures() -> list[str]: ...
+def best_device() -> DeviceInfo: ...
+def first_cuda_device() -> DeviceInfo | None: ...
+def is_cuda_built_in() -> bool: ...
 
 # For the package's own modules.
 

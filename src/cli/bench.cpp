@@ -53,6 +53,7 @@ Profile profile_kernels(const Session& session, const NamedArrays& inputs,
   double all_seconds = 0;
   for (size_t i = 0; i < kernels.size(); ++i) {
     profile.kernels.push_back({.name = kernels[i].name,
+                               .device = kernels[i].device,
                                .detail = kernels[i].detail,
                                .calls = 1,
                                .flops = kernels[i].flops,
@@ -61,11 +62,11 @@ Profile profile_kernels(const Session& session, const NamedArrays& inputs,
     all_seconds += profile.kernels.back().seconds;
   }
 
-  std::map<std::string, KernelTime> by_name;
+  std::map<std::pair<std::string, std::string>, KernelTime> by_name;
   for (KernelTime& kernel : profile.kernels) {
     kernel.share = all_seconds > 0 ? kernel.seconds / all_seconds : 0;
-    by_name[kernel.name].name = kernel.name;
-    add_to(by_name[kernel.name], kernel);
+    const KernelTime none{.name = kernel.name, .device = kernel.device};
+    add_to(by_name.try_emplace({kernel.name, kernel.device}, none).first->second, kernel);
     add_to(profile.total, kernel);
   }
   for (const auto& [name, sum] : by_name) profile.by_name.push_back(sum);
@@ -120,14 +121,15 @@ Benchmark measure(const BenchFlags& flags) {
 
 /// A table of kernel times, whose first column has the heading `first`.
 Table time_table(const std::string& first) {
-  Table table("><>>>><");
-  table.add({first, "kernel", "time", "share", "GFLOP/s", "GB/s"});
+  Table table("><<>>>><");
+  table.add({first, "kernel", "on", "time", "share", "GFLOP/s", "GB/s"});
   return table;
 }
 
 std::vector<std::string> time_row(int64_t first, const KernelTime& time) {
   return {std::to_string(first),
           time.name,
+          time.device,
           time_text(time.seconds),
           percent_text(time.share),
           time.flops > 0 ? fmt::format("{:.1f}", time.gflops_per_second()) : "-",

@@ -20,6 +20,7 @@ struct PlanSummary : PlanReport {
 
 struct Inspection {
   std::string path;
+  std::string device;
   Model model;
   ModelSummary summary;
   Inputs inputs;
@@ -30,6 +31,7 @@ struct Inspection {
 /// One kernel of a plan, or all those of one name together.
 struct KernelTime {
   std::string name;
+  std::string device;
   std::string detail;
   int64_t calls = 0;
   int64_t flops = 0;

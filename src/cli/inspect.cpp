@@ -39,21 +39,42 @@ void print_operators(const ModelSummary& summary) {
 }
 
 void print_kernels(const PlanSummary& plan) {
-  Table table("><>><");
-  table.add({"#", "kernel", "work", "traffic"});
+  Table table("><<>><");
+  table.add({"#", "kernel", "on", "work", "traffic"});
   int position = 0;
   for (const KernelReport& kernel : plan.kernels) {
-    table.add({std::to_string(position++), kernel.name, quantity_text(kernel.flops, "FLOP"),
-               quantity_text(kernel.bytes, "B"), kernel.detail});
+    table.add({std::to_string(position++), kernel.name, kernel.device,
+               quantity_text(kernel.flops, "FLOP"), quantity_text(kernel.bytes, "B"),
+               kernel.detail});
   }
   table.print_under("Kernels");
 }
 
-void print_plan(const Inputs& inputs, const PlanSummary& plan) {
+void describe_placement(Table& table, const std::string& device, const PlanSummary& plan) {
+  int64_t on_host = 0;
+  int64_t copies = 0;
+  int64_t copied_bytes = 0;
+  for (const KernelReport& kernel : plan.kernels) {
+    if (kernel.name == "upload" || kernel.name == "download") {
+      ++copies;
+      copied_bytes += kernel.bytes;
+    } else if (kernel.device != device) {
+      ++on_host;
+    }
+  }
+  const int64_t on_device = std::ssize(plan.kernels) - copies - on_host;
+  table.add({"Placement",
+             fmt::format("{} on {}, {} on cpu", counted(on_device, "kernel"), device, on_host)});
+  table.add({"Copies", fmt::format("{} between kernels, of {}, besides inputs and outputs", copies,
+                                   quantity_text(copied_bytes, "B"))});
+}
+
+void print_plan(const std::string& device, const Inputs& inputs, const PlanSummary& plan) {
   Table table("<<");
   inputs.describe_in(table);
   table.add({"Work", fmt::format("{} in {}", quantity_text(plan.flops, "FLOP"),
                                  counted(std::ssize(plan.kernels), "kernel"))});
+  if (device != "cpu") describe_placement(table, device, plan);
   table.add({"Weights", quantity_text(plan.constant_bytes, "B") + ", folded and packed"});
   table.add({"Arena", fmt::format("{}, for {} of {} in all", quantity_text(plan.arena_bytes, "B"),
                                   counted(std::ssize(plan.buffers), "buffer"),
@@ -62,7 +83,7 @@ void print_plan(const Inputs& inputs, const PlanSummary& plan) {
 }
 
 void print_tables(const Inspection& inspection) {
-  const auto& [path, model, summary, inputs, plan, plan_error] = inspection;
+  const auto& [path, device, model, summary, inputs, plan, plan_error] = inspection;
   Table file("<<");
   file.add({"Model", path});
   file.add({"Format", summary.format});
@@ -75,7 +96,7 @@ void print_tables(const Inspection& inspection) {
   print_operators(summary);
   if (plan) {
     print_kernels(*plan);
-    print_plan(inputs, *plan);
+    print_plan(device, inputs, *plan);
   }
 }
 
@@ -84,7 +105,8 @@ void print_tables(const Inspection& inspection) {
 void inspect(const InspectFlags& flags) {
   const Model model = load(flags.model, flags.loading);
   const Session session = model.prepare(flags.session);
-  Inspection inspection{flags.model, model, model.summary(), choose_inputs(model, flags.inputs)};
+  Inspection inspection{flags.model, session.stats().device, model, model.summary(),
+                        choose_inputs(model, flags.inputs)};
   if (flags.graph) save_drawing(*flags.graph, model.to_dot());
 
   NamedArrays arrays;

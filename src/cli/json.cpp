@@ -41,6 +41,7 @@ Json assumption_json(const Assumption& assumption) {
 
 Json kernel_json(const KernelReport& kernel) {
   return {{"name", kernel.name},
+          {"device", kernel.device},
           {"detail", kernel.detail},
           {"flops", kernel.flops},
           {"bytes", kernel.bytes},
@@ -67,6 +68,7 @@ Json plan_json(const PlanSummary& plan) {
 
 Json time_json(const KernelTime& time) {
   return {{"name", time.name},
+          {"device", time.device},
           {"detail", time.detail},
           {"calls", time.calls},
           {"flops", time.flops},
@@ -113,11 +115,12 @@ void print_json(const Examination& examination) {
 }
 
 void print_json(const Inspection& inspection) {
-  const auto& [path, model, summary, inputs, plan, plan_error] = inspection;
+  const auto& [path, device, model, summary, inputs, plan, plan_error] = inspection;
   const auto operator_json = [](const auto& use) {
     return Json{{"name", use.first}, {"count", use.second}};
   };
   print({{"model", path},
+         {"device", device},
          {"format", summary.format},
          {"inputs", array_of(model.inputs(), declared_json)},
          {"optional_inputs", array_of(model.optional_inputs(), declared_json)},

@@ -32,13 +32,21 @@ void add_load_flags(CLI::App& command, LoadOptions& options) {
 
 void add_session_flags(CLI::App& command, SessionOptions& options) {
   command.option_defaults()->group("Device");
-  command.add_option("--device", options.device, "One that `tercel devices` lists (default: cpu)")
+  command
+      .add_option("--device", options.device,
+                  "One that `tercel devices` lists, gpu or auto (default: cpu)")
       ->type_name("D");
   command.add_option("--threads", options.threads, "Default: one for each usable processor")
       ->type_name("N")
       ->check(at_least(1));
+  command.add_option("--queues", options.queues, "On a GPU, the most runs at once")
+      ->type_name("N")
+      ->check(at_least(1));
+  command.add_flag("--fork", options.fork,
+                   "Run each kernel on the GPU or the CPU, whichever is faster");
   command
-      .add_option("--precision", options.precision, "native (the default), or bf16 to allow less")
+      .add_option("--precision", options.precision,
+                  "native (the default); bf16, or on CUDA fp16 or tf32, to allow less")
       ->type_name("P");
   command.add_option("--backend", options.backend, "native (the default), or reference")
       ->type_name("B");

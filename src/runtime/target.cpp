@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "backends/gpu/backend.h"
+#include "backends/gpu/devices.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
 #include "tensor/cpu_device.h"
-#include "tercel/device.h"
 
 namespace tercel {
 namespace {
@@ -21,23 +23,31 @@ void check_rules(const std::vector<std::string>& rules) {
   }
 }
 
-}  // namespace
-
-std::vector<DeviceInfo> devices() {
-  const CpuOptions cpu = default_cpu_options();
-  return {{"cpu", fmt::format("the processor, with {} kernels on {} thread{}", cpu.instruction_set,
-                              cpu.threads, cpu.threads == 1 ? "" : "s")}};
+gpu::Precision precision_named(std::string_view name) {
+  // In the order of gpu::Precision.
+  constexpr std::array<std::string_view, 4> names{"native", "tf32", "fp16", "bf16"};
+  const auto* found = std::ranges::find(names, name);
+  require(found != names.end(), R"(precision must be "native", "tf32", "fp16" or "bf16", not {:?})",
+          name);
+  return static_cast<gpu::Precision>(found - names.begin());
 }
 
+}  // namespace
+
 Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites) {
-  require_device(options.device);
-  require(options.precision == "native" || options.precision == "bf16",
-          R"(precision must be "native" or "bf16", not {:?})", options.precision);
+  gpu::Device* device = gpu::device_named(options.device);
+  const gpu::Precision precision = precision_named(options.precision);
   const int threads = options.threads.value_or(1);
   require(threads >= 1, "threads must be at least 1, not {}", threads);
+  const int queues = options.queues.value_or(1);
+  require(queues >= 1, "queues must be at least 1, not {}", queues);
   check_rules(options.disabled_rules);
 
-  if (options.backend == "reference") return {"cpu", "reference", 1, make_reference_backend()};
+  if (options.backend == "reference") {
+    require(device == nullptr || options.device == "auto",
+            "the reference backend runs on the CPU, not on {:?}", options.device);
+    return {.backend_name = "reference", .backend = make_reference_backend()};
+  }
   if (!options.backend.empty() && options.backend != "native") {
     fail(ErrorCode::no_device, R"(there is no backend {:?}; there are "native" and "reference")",
          options.backend);
@@ -46,8 +56,17 @@ Target choose_target(const SessionOptions& options, const RewriteOptions& rewrit
   if (options.threads) cpu.threads = std::min(threads, max_threads);
   cpu.rewrites = rewrites;
   cpu.rewrites.disabled_rules = options.disabled_rules;
-  cpu.allows_bf16 = options.precision == "bf16";
-  return {"cpu", "native", cpu.threads, make_cpu_backend(cpu)};
+  cpu.allows_bf16 = precision == gpu::Precision::bf16;
+  Target target{.gpu = device, .threads = cpu.threads, .may_round = cpu.allows_bf16};
+  if (device == nullptr) {
+    target.backend = make_cpu_backend(cpu);
+    return target;
+  }
+  target.device = device->name();
+  target.may_round |=
+      precision != gpu::Precision::native && device->traits().dialect == gpu::Dialect::cuda;
+  target.backend = gpu::make_gpu_backend(*device, {cpu, precision, options.queues});
+  return target;
 }
 
 }  // namespace tercel

@@ -8,11 +8,18 @@
 
 namespace tercel {
 
+namespace gpu {
+class Device;
+}
+
 /// Where a session runs: its options, checked and with the defaults filled in.
 struct Target {
-  std::string device;
-  std::string backend_name;
+  std::string device = "cpu";
+  gpu::Device* gpu = nullptr;  ///< Null for the CPU.
+  std::string backend_name = "native";
   int threads = 1;
+  /// Whether products may round their operands, at worst to bfloat16.
+  bool may_round = false;
   std::shared_ptr<const Backend> backend;
 };
 

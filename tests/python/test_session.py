@@ -76,7 +76,7 @@ def test_a_bad_option_is_named(model, options, phrase):
 
 
 def test_a_device_that_cannot_start_is_refused(model):
-    with refusal("no_device", "cuda:99"):
+    with refusal("no_device", "cuda"):
         model.prepare(device="cuda:99")
 
 

@@ -127,7 +127,7 @@ TEST(Session, PlansAheadWhenGivenShapes) {
 
 TEST(Session, ChecksItsOptions) {
   const Model model = adder();
-  EXPECT_REFUSAL(no_device, R"(no device "cuda")", model.prepare({.device = "cuda"}));
+  EXPECT_REFUSAL(no_device, R"(no device "tpu")", model.prepare({.device = "tpu"}));
   EXPECT_REFUSAL(no_device, R"(no backend "fast")", model.prepare({.backend = "fast"}));
   EXPECT_REFUSAL(bad_input, "at least 1, not 0", model.prepare({.threads = 0}));
   EXPECT_REFUSAL(bad_input, "at least 1, not -1", model.prepare({.batch = -1}));

@@ -214,7 +214,7 @@ TEST(Creation, GivesTheValuesItNames) {
   EXPECT_EQ(read(arange(DType::f32, 0, 1, 0.25)), (Doubles{0, 0.25, 0.5, 0.75}));
   EXPECT_EQ(arange(DType::f32, 3, 1).size(), 0);
   EXPECT_REFUSAL(bad_input, "steps of 0", arange(DType::f32, 0, 1, 0));
-  EXPECT_REFUSAL(no_device, "cuda", zeros(DType::f32, {1}, "cuda"));
+  EXPECT_REFUSAL(no_device, "cuda", zeros(DType::f32, {1}, "cuda:99"));
 }
 
 TEST(Creation, DrawsFollowTheSeedAndTheDistribution) {

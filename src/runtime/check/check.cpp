@@ -145,7 +145,7 @@ CheckResult check(const Model& model, const NamedValues& inputs, const SessionOp
     };
     return check_backend(model,
                          choose_inputs(model, inputs, options.shapes, options.batch).values(),
-                         {make, options.precision == "bf16"});
+                         {make, choose_target(options).may_round});
   });
 }
 
