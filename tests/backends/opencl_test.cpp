@@ -3,6 +3,7 @@
 #include "backends/case.h"
 #include "backends/gpu/backend.h"
 #include "backends/gpu/devices.h"
+#include "backends/random_graphs.h"
 #include "reference/reference.h"
 
 namespace tercel::testing {
@@ -26,6 +27,15 @@ TEST_P(OpenClCase, MatchesTheReferenceWithEitherStyleOfKernel) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, OpenClCase, ::testing::ValuesIn(all_cases()), case_name);
+
+// Each takes about a second to compile.
+TEST(OpenClRandomGraphs, MatchTheReference) {
+  gpu::Device& device = *gpu::device_named("opencl");
+  for (unsigned seed = 0; seed < random_graph_count(60); ++seed) {
+    EXPECT_EQ(check_random_graph(*gpu::make_gpu_backend(device, {.as_gpu = seed % 2 == 0}), seed),
+              "");
+  }
+}
 
 }  // namespace
 }  // namespace tercel::testing

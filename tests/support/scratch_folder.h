@@ -13,7 +13,7 @@ namespace tercel {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = testing::TempDir() + "tercel-XXXXXX";
+    std::string name = ::testing::TempDir() + "tercel-XXXXXX";
     EXPECT_NE(mkdtemp(name.data()), nullptr);
     path_ = name;
   }

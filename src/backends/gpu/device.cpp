@@ -32,12 +32,13 @@ int64_t most_idle_bytes(const Traits& traits) {
 
 }  // namespace
 
-Device::Device(std::string name, std::string description, std::unique_ptr<Driver> driver)
+Device::Device(std::string name, std::string description, std::unique_ptr<Driver> driver,
+               std::filesystem::path cache_folder)
     : name_(std::move(name)),
       description_(std::move(description)),
       driver_(std::move(driver)),
       traits_(driver_->traits()),
-      kernels_(*driver_, default_cache_folder()),
+      kernels_(*driver_, std::move(cache_folder)),
       buffers_(*driver_, most_idle_bytes(traits_)),
       transfers_(driver_->make_queue()),
       process_(getpid()) {}

@@ -16,7 +16,8 @@ namespace tercel::gpu {
 /// Thread-safe.
 class Device {
  public:
-  Device(std::string name, std::string description, std::unique_ptr<Driver> driver);
+  Device(std::string name, std::string description, std::unique_ptr<Driver> driver,
+         std::filesystem::path cache_folder = default_cache_folder());
 
   const std::string& name() const { return name_; }
   const std::string& description() const { return description_; }
