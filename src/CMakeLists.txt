@@ -16,7 +16,7 @@ tercel_layer(gradients USES tercel_tensor tercel_ops)
 tercel_layer(nn USES tercel_gradients)
 tercel_layer(arrays USES tercel_tensor tercel_ops)
 tercel_layer(program USES tercel_reference)
-tercel_layer(formats USES tercel_program tercel_ops tercel_arrays)
+tercel_layer(formats USES tercel_program tercel_ops tercel_arrays tercel_nn)
 tercel_layer(runtime USES tercel_formats tercel_tensor)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

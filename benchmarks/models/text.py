@@ -55,8 +55,11 @@ class Step(nn.Module):
         super().__init__()
         self.decoder = decoder
 
+    def cache_of(self, past: tuple[Tensor, ...]) -> DynamicCache:
+        return DynamicCache(zip(past[::2], past[1::2], strict=True))
+
     def forward(self, token: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
-        cache = DynamicCache(zip(past[::2], past[1::2], strict=True))
+        cache = self.cache_of(past)
         mask = causal_mask(token.shape[1], past[0].shape[2])
         logits = self.decoder(token, attention_mask=mask, past_key_values=cache).logits
         return logits, *(x for layer in cache.layers for x in (layer.keys, layer.values))

@@ -51,7 +51,8 @@ Tensor sort(const Tensor& x, int64_t axis, bool descending) {
 Tensor searchsorted(const Tensor& sorted, const Term& values, bool right) {
   require(sorted.rank() == 1, "searchsorted searches a list, not {}", sorted.shape());
   const auto [list, sought] = promoted(sorted, values);
-  Tensor passed = full(sought.shape(), 0);
+  if (list.size() == 0) return full(sought.shape(), 0);
+  Tensor passed = tercel::full(DType::i64, sought.shape(), 0);
   for (auto step = std::bit_floor<uint64_t>(list.size()); step > 0; step /= 2) {
     const Tensor further = xp::minimum(add(passed, step), list.size());
     const Tensor last = tercel::take(list, further - 1, 0);

@@ -4,11 +4,19 @@
 
 #include "core/fail.h"
 #include "formats/onnx/import.h"
+#include "formats/openvino/import.h"
 
 namespace tercel {
 namespace {
 
 constexpr auto table = std::to_array<Importer>({
+    {.encoding = Encoding::openvino,
+     .title = "OpenVINO",
+     .endings = {".xml"},
+     .recognizes = openvino::recognizes,
+     .import_model = openvino::import_model,
+     .operators = openvino::operators,
+     .takes_companions = true},
     {Encoding::onnx, "ONNX", {".onnx"}, onnx::recognizes, onnx::import_model, onnx::operators},
 });
 

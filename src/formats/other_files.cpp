@@ -16,8 +16,7 @@ struct Signature {
 
 // What people most often have in place of a model.
 constexpr auto signatures = std::to_array<Signature>({
-    {0, "version https://git-lfs",
-     "a Git LFS pointer; `git lfs pull` fetches the file that it stands for"},
+    {0, lfs_pointer_start, "a Git LFS pointer; `git lfs pull` fetches the file that it stands for"},
     {0, "PK\x03\x04", "a zip archive, as PyTorch and Keras save; unpack it, or export it to ONNX"},
     {0, "\x1f\x8b", "compressed with gzip; unpack it"},
     {4, "TFL3", "a TFLite model; convert it to ONNX"},

@@ -23,11 +23,12 @@ struct Box {
   bool is_proper() const { return area() > 0 && std::isfinite(area()); }
 };
 
-Box box_at(const float* numbers, bool centered) {
+Box box_at(const float* numbers, const Suppression& options) {
   const auto [a, b, c, d] = std::array{numbers[0], numbers[1], numbers[2], numbers[3]};
-  if (centered) {
+  if (options.centered) {
     return c > 0 && d > 0 ? Box{a - c / 2, b - d / 2, a + c / 2, b + d / 2} : Box{};
   }
+  if (!options.sorts_corners && !(a < c && b < d)) return {};
   return {a < c ? a : c, b < d ? b : d, a < c ? c : a, b < d ? d : b};
 }
 
@@ -133,10 +134,14 @@ std::vector<int64_t> survivors(const float* corners, std::span<const float> scor
     for (const int64_t i : std::span(passed).first(count))
       ranks.push_back(rank_of(scores[i], i, true));
   }
+  if (options.most_candidates && *options.most_candidates < std::ssize(ranks)) {
+    std::ranges::nth_element(ranks, ranks.begin() + *options.most_candidates);
+    ranks.resize(*options.most_candidates);
+  }
   std::vector<Box> boxes;
   boxes.reserve(ranks.size());
   const auto box_of = [&](Rank<float> rank) {
-    return box_at(corners + 4 * position_in(rank), options.centered);
+    return box_at(corners + 4 * position_in(rank), options);
   };
   std::ranges::transform(ranks, std::back_inserter(boxes), box_of);
 

@@ -15,6 +15,10 @@ struct Suppression {
   float most_overlap = 0;
   /// Only boxes that score more take part.
   std::optional<float> least_score;
+  /// Only this many of a class take part: those that score best.
+  std::optional<int64_t> most_candidates;
+  /// If not, a box whose corners are the wrong way round overlaps nothing.
+  bool sorts_corners = true;
 };
 
 /// Greedy non-maximum suppression of f32 `boxes` [batch, count, 4] by their f32 `scores` [batch,
