@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "formats/onnx/import.h"
 #include "formats/openvino/import.h"
+#include "formats/tflite/import.h"
 
 namespace tercel {
 namespace {
@@ -17,6 +18,13 @@ constexpr auto table = std::to_array<Importer>({
      .import_model = openvino::import_model,
      .operators = openvino::operators,
      .takes_companions = true},
+    {.encoding = Encoding::tflite,
+     .title = "TFLite",
+     .endings = {".tflite"},
+     .recognizes = tflite::recognizes,
+     .import_model = tflite::import_model,
+     .operators = tflite::operators,
+     .has_signatures = true},
     {Encoding::onnx, "ONNX", {".onnx"}, onnx::recognizes, onnx::import_model, onnx::operators},
 });
 

@@ -31,6 +31,13 @@ Tensor or_zero(const Tensor& zero_point, DType dtype) {
   return zero_point ? cast(zero_point, dtype) : scalar(dtype, 0);
 }
 
+Quantization fit_uint8_over(const Tensor& x, const Axes& axes, bool keepdims) {
+  const Tensor low = minimum(min(x, axes, keepdims), 0);
+  const Tensor high = maximum(max(x, axes, keepdims), 0);
+  const Tensor scale = where(equal(low, high), 1, (high - low) / 255);
+  return {scale, quantize(-low, {scale}, DType::u8)};
+}
+
 }  // namespace
 
 Tensor quantize(const Tensor& x, const Quantization& quantization, DType dtype, bool saturates) {
@@ -61,12 +68,9 @@ Tensor dequantize(const Tensor& x, const Quantization& quantization) {
 }
 
 Quantization fit_uint8(const Tensor& x) {
-  const Axes all = axis_range(0, x.rank());
-  const Tensor low = minimum(min(x, all), 0);
-  const Tensor high = maximum(max(x, all), 0);
-  const Tensor scale = where(equal(low, high), 1, (high - low) / 255);
-  return {scale, quantize(-low, {scale}, DType::u8)};
+  return fit_uint8_over(x, axis_range(0, x.rank()), false);
 }
+Quantization fit_uint8(const Tensor& x, const Axes& axes) { return fit_uint8_over(x, axes, true); }
 
 Tensor centered(const Tensor& x, const Tensor& zero_point) {
   return minus_zero_point(x, zero_point, DType::i32);

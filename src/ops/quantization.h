@@ -22,6 +22,8 @@ Tensor dequantize(const Tensor& x, const Quantization& quantization);
 
 /// The uint8 quantization whose range just holds zero and all of `x`.
 Quantization fit_uint8(const Tensor& x);
+/// One for all of `axes` at each position of the others. The axes stay.
+Quantization fit_uint8(const Tensor& x, const Axes& axes);
 
 /// x - zero_point as int32, on which products are exact.
 Tensor centered(const Tensor& x, const Tensor& zero_point);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/ranking.h"
@@ -162,7 +163,59 @@ std::vector<int64_t> survivors(const float* corners, std::span<const float> scor
   return positions;
 }
 
+float overlap_of(const Box& a, const Box& b) {
+  if (!a.is_proper() || !b.is_proper()) return 0;
+  const float shared = std::max(std::min(a.right, b.right) - std::max(a.left, b.left), 0.0F) *
+                       std::max(std::min(a.bottom, b.bottom) - std::max(a.top, b.top), 0.0F);
+  return shared / (a.area() + b.area() - shared);
+}
+
+/// Leaves the decayed scores in `scores`.
+std::vector<int64_t> soft_survivors(const float* corners, std::span<float> scores,
+                                    const Suppression& options, float sigma) {
+  const auto box = [&](int64_t i) { return box_at(corners + 4 * i, options); };
+  const auto is_out = [&](int64_t i) {
+    return !(scores[i] > options.least_score.value_or(-HUGE_VALF));
+  };
+  std::vector<int64_t> candidates(scores.size());
+  std::iota(candidates.begin(), candidates.end(), 0);
+  std::vector<int64_t> positions;
+  while (std::ssize(positions) < options.most_per_class) {
+    std::erase_if(candidates, is_out);
+    if (candidates.empty()) break;
+    const auto best =
+        std::ranges::max_element(candidates, {}, [&](int64_t i) { return scores[i]; });
+    const Box kept = box(positions.emplace_back(*best));
+    candidates.erase(best);
+    for (const int64_t i : candidates) {
+      const float overlap = overlap_of(kept, box(i));
+      if (overlap > options.most_overlap) {
+        scores[i] = -HUGE_VALF;
+      } else if (overlap > 0) {
+        scores[i] *= std::exp(-0.5F / sigma * overlap * overlap);
+      }
+    }
+  }
+  return positions;
+}
+
 }  // namespace
+
+Survivors suppress_softly(const Array& boxes, const Array& scores, const Suppression& options,
+                          float sigma) {
+  require(boxes.shape() == Shape{scores.size(), 4} && scores.size() <= most_ranked,
+          "boxes of shape {} do not fit scores of shape {}", boxes.shape(), scores.shape());
+  require(options.most_per_class >= 0 && sigma >= 0, "a count and a sigma cannot be negative");
+  const float* corners = boxes.values<const float>().data();
+  const Array decayed = scores.clone();
+  const std::span<float> all = decayed.values<float>();
+  const std::vector<int64_t> positions = sigma > 0 || options.most_overlap < 0
+                                             ? soft_survivors(corners, all, options, sigma)
+                                             : survivors(corners, all, options);
+  std::vector<float> kept(positions.size());
+  std::ranges::transform(positions, kept.begin(), [&](int64_t i) { return all[i]; });
+  return {Array::of({std::ssize(kept)}, positions), Array::of({std::ssize(kept)}, kept)};
+}
 
 Array suppress_overlaps(const Array& boxes, const Array& scores, const Suppression& options,
                         int threads) {

@@ -27,4 +27,14 @@ struct Suppression {
 Array suppress_overlaps(const Array& boxes, const Array& scores, const Suppression& options,
                         int threads);
 
+struct Survivors {
+  Array positions;  ///< int64, in the order in which they were chosen.
+  Array scores;     ///< As they were by then.
+};
+
+/// The same for `boxes` [count, 4] and `scores` [count]. If `sigma` is positive, each box that
+/// stays scales the others' scores by exp(-overlap^2 / (2 sigma)), unless they overlap too much.
+Survivors suppress_softly(const Array& boxes, const Array& scores, const Suppression& options,
+                          float sigma);
+
 }  // namespace tercel::ops

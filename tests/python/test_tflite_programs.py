@@ -1,0 +1,212 @@
+"""TFLite's control flow, recurrent layers and detector, against LiteRT."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+from tflite_models import (
+    OPTIMIZED,
+    Model,
+    assert_matches_litert,
+    fixed,
+    floats,
+    given,
+    normal,
+    options,
+    random,
+    result,
+    run_litert,
+    run_tercel,
+    single,
+    start_litert,
+    state,
+    weights,
+    whole,
+)
+
+import tercel
+
+TANH = 4
+
+
+def counter():
+    return given(np.int32(0))
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_if(holds):
+    model = Model()
+    branches = [model.subgraph(), model.subgraph()]
+    for branch, name in zip(branches, ("ADD", "MUL"), strict=True):
+        branch.gives(branch.add(name, [floats(3), weights(3)]))
+    settings = options("If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+    assert_matches_litert(model.gives(model.add("IF", [given([holds]), floats(3)], None, settings)))
+
+
+def summing_loop(limit):
+    """Each round mixes one more row of a matrix into a vector."""
+    model = Model()
+    condition, body = model.subgraph(), model.subgraph()
+    i, end, _, _ = condition.takes(counter(), counter(), floats(6, 4), floats(4))
+    condition.gives(condition.add("LESS", [i, end], result("bool")))
+    i, end, rows, total = body.takes(counter(), counter(), floats(6, 4), floats(4))
+    row = body.add("GATHER", [rows, body.add("FLOOR_MOD", [i, 6], result("int32"))])
+    total = body.add("TANH", [body.add("ADD", [row, total], result(shape=[4]))], result(shape=[4]))
+    body.gives(body.add("ADD", [i, 1], result("int32")), end, rows, total)
+    outputs = [result("int32"), result("int32"), result(), result()]
+    settings = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    model.add("WHILE", [0, limit, floats(6, 4), floats(4)], outputs, settings)
+    return model.gives(outputs[0], outputs[3])
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 9, 7000])
+@pytest.mark.parametrize("count", [fixed, given])
+def test_while(count, rounds):
+    assert_matches_litert(summing_loop(count(np.int32(rounds))))
+
+
+def test_a_short_loop_with_a_fixed_count_is_one_plan():
+    model = summing_loop(fixed(9))
+    loaded = tercel.load(model.to_bytes())
+    feed = {info.name: x for info, x in zip(loaded.inputs, model.inputs(), strict=True)}
+    assert "host" not in {kernel["name"] for kernel in loaded.prepare().report(feed)["kernels"]}
+
+
+def test_a_composite_runs_its_decomposition():
+    model = Model()
+    inner = model.subgraph()
+    inner.gives(inner.add("SUB", [floats(2, 3), floats(3)], result(shape=[2, 3])))
+    settings = options("StableHLOComposite", name="vendor.subtract", decompositionSubgraphIndex=1)
+    settings.compositeAttributes = [*flexbuffers.Dumps({})]
+    y = model.add("STABLEHLO_COMPOSITE", [floats(2, 3), floats(3)], result(shape=[2, 3]), settings)
+    assert_matches_litert(model.gives(y), kernels=OPTIMIZED)
+
+
+def direction(features, width, traits, matrix=weights):
+    """The 17 weights and biases of an LSTM."""
+    size = 3 if "projection" in traits else width
+
+    def gates(make, *shape, count=4):
+        return [None if "coupled" in traits and i == 0 else make(*shape) for i in range(count)]
+
+    return [
+        *gates(matrix, width, features),
+        *gates(matrix, width, size),
+        *(gates(weights, width, count=3) if "peepholes" in traits else [None] * 3),
+        *gates(weights, width),
+        *([weights(size, width), weights(size)] if "projection" in traits else [None] * 2),
+    ]
+
+
+def states(batch, width, traits):
+    return [state(batch, 3 if "projection" in traits else width), state(batch, width)]
+
+
+TRAITS = ["", "clip", "coupled", "peepholes", "projection", "norms", "coupled peepholes norms"]
+
+
+@pytest.mark.parametrize(("traits", "time_major"), list(product(TRAITS, (False, True))))
+def test_lstm(traits, time_major):
+    norms = [weights(5) if "norms" in traits else None for _ in range(4)]
+    if "coupled" in traits:
+        norms[0] = None
+    x = floats(7, 2, 4) if time_major else floats(2, 7, 4)
+    settings = options(
+        "UnidirectionalSequenceLSTM",
+        fusedActivationFunction=TANH,
+        timeMajor=time_major,
+        cellClip=0.4 if "clip" in traits else 10,
+        projClip=0.5,
+    )
+    inputs = [x, *direction(4, 5, traits), *states(2, 5, traits), *norms]
+    assert_matches_litert(single("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, None, settings))
+
+
+def test_a_hybrid_lstm_differs_by_the_rounding_of_its_inputs():
+    def matrix(*shape):
+        return fixed(whole(-127, 128, *shape, dtype="int8"), scale=0.004)
+
+    inputs = [floats(2, 7, 16), *direction(16, 16, "", matrix), *states(2, 16, "")]
+    settings = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH)
+    model = single("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, None, settings)
+    assert_matches_litert(model, tolerance=4 / 127)
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_bidirectional_lstm(merges):
+    inputs = [floats(2, 7, 4), *direction(4, 5, ""), *direction(4, 5, "peepholes")]
+    inputs += [*states(2, 5, ""), *states(2, 5, ""), *[None] * 9]
+    settings = options(
+        "BidirectionalSequenceLSTM", fusedActivationFunction=TANH, mergeOutputs=merges, timeMajor=0
+    )
+    outputs = [result() for _ in range(2 - merges)]
+    assert_matches_litert(single("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, settings))
+
+
+def test_rnn():
+    inputs = [floats(2, 7, 4), weights(5, 4), weights(5, 5), weights(5), state(2, 5)]
+    settings = options("SequenceRNN", fusedActivationFunction=1)
+    assert_matches_litert(single("UNIDIRECTIONAL_SEQUENCE_RNN", inputs, None, settings))
+
+
+def test_a_variable_that_runs_change_becomes_state():
+    model = Model()
+    start = model.subgraph()
+
+    def handle(graph):
+        settings = options("VarHandle", container="", sharedName="total")
+        return graph.add("VAR_HANDLE", [], result("resource"), settings)
+
+    start.add("ASSIGN_VARIABLE", [handle(start), weights(3)], [])
+    model.add("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=1))
+    variable = handle(model)
+    total = model.add("ADD", [model.add("READ_VARIABLE", [variable], result(shape=[3])), floats(3)])
+    model.add("ASSIGN_VARIABLE", [variable, total], [])
+    content = model.gives(model.add("NEG", [total])).to_bytes()
+
+    loaded, litert = tercel.load(content), start_litert(content)
+    session = loaded.prepare(state={"total.next": "total"})
+    for x in normal(3, 3):
+        (ours,) = session.run({loaded.inputs[0].name: x}).values()
+        np.testing.assert_allclose(ours, run_litert(litert, [x])[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("regular", "threshold", "labels", "dtype"),
+    [
+        *product((False, True), (0.0, 0.97), (1,), ("float32", "uint8")),
+        (False, 0.5, 2, "float32"),
+        (True, 0.5, 2, "float32"),
+    ],
+)
+def test_detection_post_processing(regular, threshold, labels, dtype):
+    anchors = np.float32(
+        np.hstack([random.uniform(0, 1, (60, 2)), random.uniform(0.3, 0.6, (60, 2))])
+    )
+    inputs = [floats(1, 60, 4), given(random.random((1, 60, 4), np.float32)), fixed(anchors)]
+    if dtype == "uint8":
+        inputs = [
+            given(whole(0, 256, 1, 60, 4, dtype=dtype), scale=0.02, zero_point=128),
+            given(random.permutation(256)[:240].astype(dtype).reshape(1, 60, 4), scale=1 / 256),
+            fixed(np.uint8(anchors * 255), scale=1 / 255),
+        ]
+    settings = {
+        "max_detections": 12,
+        "max_classes_per_detection": labels,
+        "detections_per_class": 5,
+        "use_regular_nms": regular,
+        "nms_score_threshold": threshold,
+        "nms_iou_threshold": 0.4,
+        "num_classes": 3,
+        **{"y_scale": 10, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 4.0},
+    }
+    model = single("TFLite_Detection_PostProcess", inputs, [result() for _ in range(4)], settings)
+    *ours, our_count = run_tercel(model.to_bytes(), model.inputs())
+    *theirs, count = run_litert(start_litert(model.to_bytes()), model.inputs())
+    assert our_count == count > 0
+    rows = int(count[0]) * (1 if regular else labels)  # LiteRT leaves the others unwritten
+    for one, other in zip(ours, theirs, strict=True):
+        assert one.shape == other.shape
+        np.testing.assert_allclose(one[:, :rows], other[:, :rows], atol=1e-6)
+        assert not one[:, rows:].any()
