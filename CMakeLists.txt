@@ -3,6 +3,7 @@ project(tercel VERSION 0.1.0 DESCRIPTION "A neural-network runtime" LANGUAGES CX
 
 option(TERCEL_BUILD_PYTHON "Build the Python package, into python/ in the build folder" OFF)
 option(TERCEL_BUILD_TESTS "Build the C++ tests" OFF)
+option(TERCEL_CUDA "Build the CUDA path, which needs no toolkit until it runs" ON)
 option(TERCEL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -27,6 +27,13 @@ target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json pugixm
                                              PkgConfig::libzip)
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
+if(NOT TERCEL_CUDA)
+  file(GLOB_RECURSE cuda_sources backends/cuda/*.cpp)
+  set_source_files_properties(${cuda_sources} PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(backends/cuda/devices.cpp PROPERTIES HEADER_FILE_ONLY OFF
+                              COMPILE_DEFINITIONS TERCEL_WITHOUT_CUDA)
+endif()
+
 # The kernels size their register tiles at compile time, which rules out scalable vectors.
 target_compile_definitions(tercel_backends PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

@@ -2,11 +2,15 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp backends/*.cpp)
+list(FILTER sources EXCLUDE REGEX /tests/cuda/[^/]*$)
 add_executable(tercel_tests ${sources})
 target_include_directories(tercel_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(tercel_tests PRIVATE tercel fmt::fmt GTest::gtest_main)
+target_link_libraries(tercel_tests PRIVATE tercel fmt::fmt GTest::gmock GTest::gtest_main)
 target_precompile_headers(tercel_tests PRIVATE <gtest/gtest.h>)
-gtest_discover_tests(tercel_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(tercel_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -*OnCuda*)
+if(TERCEL_CUDA)
+  add_subdirectory(cuda)
+endif()
 
 # A test builds this against an installed tree. Here it only gets the flags that clang-tidy needs.
 add_executable(classify EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/classify.cpp)
