@@ -199,7 +199,10 @@ def test_detection_post_processing(regular, threshold, labels, dtype):
         "nms_score_threshold": threshold,
         "nms_iou_threshold": 0.4,
         "num_classes": 3,
-        **{"y_scale": 10, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 4.0},
+        "y_scale": 10,
+        "x_scale": 10.0,
+        "h_scale": 5.0,
+        "w_scale": 4.0,
     }
     model = single("TFLite_Detection_PostProcess", inputs, [result() for _ in range(4)], settings)
     *ours, our_count = run_tercel(model.to_bytes(), model.inputs())
