@@ -41,7 +41,7 @@ class Spectrogram(nn.Module):
 
 
 class Step(text.Step):
-    """The library starts each layer's cache as a list of no elements, which the converter refuses."""
+    """The library starts each layer's cache as an empty list, which the converter refuses."""
 
     def cache_of(self, past: tuple[Tensor, ...]) -> transformers.DynamicCache:
         cache = super().cache_of(past)

@@ -96,12 +96,23 @@ Program import_with(const Importer& importer, Source& source, const LoadOptions&
   }
 }
 
+std::string describe(const Source& source) {
+  if (const Importer* importer = importer_of(source)) return a_model_of(*importer);
+  if (source.path() != nullptr && source.path()->extension() == ".bin") {
+    const fs::path graph = fs::path(*source.path()).replace_extension(".xml");
+    if (std::error_code error; fs::exists(graph, error)) {
+      return fmt::format("the weights of an OpenVINO model; load {}", graph.string());
+    }
+  }
+  return describe_file(source.bytes());
+}
+
 [[noreturn]] void refuse(const Source& source, Encoding wanted) {
   const auto expected = std::ranges::find(importers(), wanted, &Importer::encoding);
-  const Importer* actual = importer_of(source);
+  
   fail(ErrorCode::invalid_model, "{} is not {}: it is {}", source.name(),
        expected != importers().end() ? a_model_of(*expected) : "a model that Tercel reads",
-       actual != nullptr ? a_model_of(*actual) : describe_file(source.bytes()));
+       describe(source));
 }
 
 }  // namespace

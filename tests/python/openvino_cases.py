@@ -1,7 +1,7 @@
 """Single layers: (kind, operands, attributes). See `Graph.layer`.
 
 With `by_reference`, the CPU plugin fails or departs from the specification, so the expected results
-are those of OpenVINO's reference implementation.
+are those of OpenVINO's reference implementation. With `outputs`, only that many are compared.
 """
 
 from itertools import product
@@ -209,7 +209,7 @@ for masks in (
     {"ellipsis_mask": [0, 1, 0]},
 ):
     key = [1, 0, -1], [3, 4, 0], [1, 2, -1]
-    case("StridedSlice", fed(4, 5, 3, 4), *key, **dict.fromkeys(MASKS, [0, 0, 0]) | masks)
+    case("StridedSlice", fed(4, 5, 3, 4), *key, **dict.fromkeys(MASKS, (0, 0, 0)) | masks)
 
 # Rearrangement
 
@@ -319,10 +319,10 @@ for colours in ("RGB", "BGR"):
 # Recurrent
 
 for name, gates, states in (("LSTM", 4, 2), ("GRU", 3, 1), ("RNN", 1, 1)):
-    for more in ({}, {"clip": 0.7}, *([{"linear_before_reset": True}] * (name == "GRU"))):
-        biases = 4 * (gates + ("linear_before_reset" in more))
+    for extra in ({}, {"clip": 0.7}, *([{"linear_before_reset": True}] * (name == "GRU"))):
+        biases = 4 * (gates + ("linear_before_reset" in extra))
         activations = ["sigmoid", "tanh", "tanh"][: gates - 1] or ["tanh"]
-        more = {"hidden_size": 4, "activations": activations, "clip": 0.0, **more}
+        more = {"hidden_size": 4, "activations": activations, "clip": 0.0, **extra}
         weights = floats(4 * gates, 3), floats(4 * gates, 4), floats(biases)
         case(f"{name}Cell", fed(2, 3), *[fed(2, 4) for _ in range(states)], *weights, **more)
         for direction, lengths in product(

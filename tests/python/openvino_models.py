@@ -59,7 +59,7 @@ class Graph:
             return ops.constant(np.asarray(x, np.float32 if is_python_float else None)).output(0)
         name = f"x{len(self.feeds)}"
         self.feeds[name] = x.value
-        self.parameters.append(ops.parameter(shape or x.value.shape, x.value.dtype, name=name))
+        self.parameters.append(ops.parameter(x.value.shape if shape is None else shape, x.value.dtype, name=name))
         return self.parameters[-1].output(0)
 
     def layer(self, kind, *operands, **attributes):
@@ -67,6 +67,11 @@ class Graph:
         name, _, opset = kind.partition("-")
         factory = NodeFactory(f"opset{opset or 16}")
         return factory.create(name, [self.operand(x) for x in operands], attributes)
+
+    def outputs_of(self, kind, operands, attributes):
+        """Of the layer that one of openvino_cases describes."""
+        own = {k: v for k, v in attributes.items() if k not in ("by_reference", "outputs")}
+        return self.layer(kind, *operands, **own).outputs()[: attributes.get("outputs")]
 
     def model(self, *outputs):
         return ov.Model([self.operand(y) for y in outputs], self.parameters)

@@ -7,8 +7,7 @@ from openvino_models import Graph, assert_matches, files_of, on_plugin, on_refer
 
 @pytest.mark.parametrize(("kind", "operands", "attributes"), CASES, ids=[c[0] for c in CASES])
 def test_a_layer_gives_openvinos_results(kind, operands, attributes):
-    graph, attributes = Graph(), dict(attributes)
-    run = on_reference if attributes.pop("by_reference", False) else on_plugin
-    count = attributes.pop("outputs", None)
-    outputs = graph.layer(kind, *operands, **attributes).outputs()[:count]
+    graph = Graph()
+    outputs = graph.outputs_of(kind, operands, attributes)
+    run = on_reference if attributes.get("by_reference") else on_plugin
     assert_matches(files_of(graph.model(*outputs)), graph.feeds, run=run)

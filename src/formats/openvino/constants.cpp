@@ -29,42 +29,43 @@ Shape shape_of(Element data, Element port) {
   return shape;
 }
 
-}  // namespace
-
-Constants::Constants(Source& model) : model_(model) {
+/// The .bin, or a stand-in that is never read if there are no constants.
+const Source& find_weights(Element net, Source& model) {
   require(model.companions().size() <= 1, "it comes as an .xml and a .bin, not as {} files",
           model.companions().size() + 1);
-}
-
-const Source& Constants::weights() {
-  if (!model_.companions().empty()) return *model_.companions().front();
-  require(model_.path() != nullptr,
-          "it is an .xml, whose weights are in a .bin; load a list of the two");
-  const auto path = std::filesystem::path(*model_.path()).replace_extension(".bin");
+  if (!model.companions().empty()) return *model.companions().front();
+  if (!net.find_node([](Element layer) { return text_of(layer, "type") == "Const"; })) return model;
+  require(model.path() != nullptr, "it is an .xml, whose weights are in a .bin; load a list of the two");
+  const auto path = std::filesystem::path(*model.path()).replace_extension(".bin");
   std::error_code error;
-  require(path != *model_.path() && std::filesystem::exists(path, error),
+  require(path != *model.path() && std::filesystem::exists(path, error),
           "its weights should be in {}, which is missing; put the .bin beside the .xml, or load a "
           "list of the two",
           path.string());
-  return model_.open_beside(path.filename().native());
+  return model.open_beside(path.filename().native());
+}
+
+}  // namespace
+
+Constants::Constants(Element net, Source& model) : weights_(find_weights(net, model)) {
+  if (weights_.bytes().starts_with(lfs_pointer_start)) {
+    fail(ErrorCode::invalid_model, "{} is {}", weights_.name(), describe_file(weights_.bytes()));
+  }
 }
 
 std::string_view Constants::bytes_at(int64_t offset, int64_t size) {
-  const std::string_view bytes = weights().bytes();
-  if (bytes.starts_with(lfs_pointer_start)) {
-    fail(ErrorCode::invalid_model, "{} is {}", weights().name(), describe_file(bytes));
-  }
+  const std::string_view bytes = weights_.bytes();
   if (offset < 0 || size < 0 || offset > std::ssize(bytes) - size) {
     fail(ErrorCode::invalid_model,
          "it takes {} bytes from offset {}, but {} has {}; is that a truncated download, or the "
          ".bin of another model?",
-         size, offset, weights().name(), bytes.size());
+         size, offset, weights_.name(), bytes.size());
   }
   // Constants may overlap, so without this budget a small file could be copied without end.
   bytes_taken_ += size;
   if (bytes_taken_ > 8 * std::ssize(bytes) + (int64_t{64} << 20)) {
     fail(ErrorCode::unsupported, "the constants take the bytes of {} many times over",
-         weights().name());
+         weights_.name());
   }
   return bytes.substr(offset, size);
 }
@@ -74,9 +75,9 @@ Tensor Constants::decode(std::string_view type, const Shape& shape, int64_t offs
   const DType dtype = parse_dtype(type);
   if (element_count(shape) == 0) return constant(Array::zeros(dtype, shape));
   const std::string_view bytes = bytes_at(offset, size);
-  if (!is_minute(dtype) || bits_of(dtype) == 8) return weights().weight(dtype, shape, bytes);
+  if (!is_minute(dtype) || bits_of(dtype) == 8) return weights_.weight(dtype, shape, bytes);
   const Shape packed{ceil_div(element_count(shape), 8 / bits_of(dtype))};
-  return ops::unpacked(weights().weight(DType::u8, packed, bytes), dtype, shape);
+  return ops::unpacked(weights_.weight(DType::u8, packed, bytes), dtype, shape);
 }
 
 Tensor Constants::read(Element layer) {

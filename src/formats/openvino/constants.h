@@ -8,19 +8,19 @@
 
 namespace tercel::openvino {
 
-/// Reads Const layers from the .bin, which is looked for when the first one needs it.
+/// Reads Const layers from the .bin.
 class Constants {
  public:
-  explicit Constants(Source& model);
+  Constants(Element net, Source& model);
 
   Tensor read(Element layer);
 
  private:
-  const Source& weights();
+  
   std::string_view bytes_at(int64_t offset, int64_t size);
   Tensor decode(std::string_view type, const Shape& shape, int64_t offset, int64_t size);
 
-  Source& model_;
+  const Source& weights_;
   /// The writer stores equal constants once, and so do we.
   std::map<std::string, Tensor> known_;
   int64_t bytes_taken_ = 0;

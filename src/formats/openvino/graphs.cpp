@@ -49,8 +49,8 @@ class DistinctNames {
 
 class GraphReader {
  public:
-  GraphReader(ProgramBuilder& builder, Source& source, const LoadOptions& options)
-      : builder_(builder), constants_(source), options_(options) {}
+  GraphReader(ProgramBuilder& builder, Constants& constants, const LoadOptions& options)
+      : builder_(builder), constants_(constants), options_(options) {}
 
   void read_model(Element net) {
     for (auto& [slot, info] : read_graph(net, [&](Origin& origin) { add_input(origin); })) {
@@ -196,7 +196,7 @@ class GraphReader {
   }
 
   ProgramBuilder& builder_;
-  Constants constants_;
+  Constants& constants_;
   const LoadOptions& options_;
   DistinctNames input_names_;
   DistinctNames output_names_;
@@ -208,7 +208,8 @@ class GraphReader {
 
 Program read_graphs(Element net, std::string format, Source& source, const LoadOptions& options) {
   ProgramBuilder builder(std::move(format));
-  GraphReader(builder, source, options).read_model(net);
+  Constants constants(net, source);
+  GraphReader(builder, constants, options).read_model(net);
   return std::move(builder).finish();
 }
 

@@ -24,9 +24,10 @@ bool converts(const Tensor& x) { return is<kind::Cast>(x) && !as<kind::Cast>(x)-
 
 /// The bytes or nibbles that `x` was converted from.
 Tensor codes_of(const Tensor& x) {
-  if (!converts(x)) return {};
-  const DType dtype = input_of(x).dtype();
-  return is_byte(dtype) || dtype == DType::u4 || dtype == DType::i4 ? input_of(x) : Tensor();
+  if (!converts(x) || !is_byte(input_of(x).dtype())) return {};
+  const Tensor& bytes = input_of(x);
+  const bool were_nibbles = converts(bytes) && bits_of(input_of(bytes).dtype()) == 4 && is_minute_integer(input_of(bytes).dtype());
+  return were_nibbles ? input_of(bytes) : bytes;
 }
 
 /// `zero` in the type of the codes, if that holds it.
