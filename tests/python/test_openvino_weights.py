@@ -2,8 +2,20 @@
 
 import numpy as np
 import pytest
-from openvino_models import Fed, Graph, assert_matches, fed, files_of, floats, kernels_of
-from openvino_models import on_reference, ops, ov, random, whole
+from openvino_models import (
+    Fed,
+    Graph,
+    assert_matches,
+    fed,
+    files_of,
+    floats,
+    kernels_of,
+    on_reference,
+    ops,
+    ov,
+    random,
+    whole,
+)
 
 import tercel
 
@@ -81,10 +93,9 @@ def test_weights_of_four_bits_take_about_half_of_what_those_of_eight_do():
     def packed_bytes(kind):
         graph = Graph()
         y = ops.matmul(graph.operand(fed(1, 512)), compressed(kind, 64, 512, 128), False, True)
-        return tercel.load(files_of(graph.model(y))).prepare().report(graph.feeds)["weight_bytes"]
+        return tercel.load(files_of(graph.model(y))).prepare().report(graph.feeds)["constant_bytes"]
 
     assert packed_bytes("u4") < 0.6 * packed_bytes("u8")
-
 
 
 @pytest.mark.parametrize(("kind", "group"), [("u8", None), ("u4", 4), ("nf4", 10)])
@@ -122,6 +133,20 @@ def test_a_quantized_matmul_runs_on_integers(limits, weights):
     assert "matmul_int8" in check(graph, y + floats(1, 1, 24))
 
 
+def test_weights_keep_their_scales_through_the_views_that_tflite_leaves():
+    graph = Graph()
+    weights = ops.convert(codes("i8", 1, 3, 3, 8), "f32") * floats(
+        1, 1, 1, 8, low=0.001, high=0.003
+    )
+    weights = ops.transpose(ops.reshape(weights, [3, 3, 8, 1, 1], False), [2, 3, 4, 0, 1])
+    y = ops.group_convolution(
+        quantized(on_a_grid(graph, 1, 8, 5, 5), -2, 127 / 64), weights, **WINDOW
+    )
+    check(graph, y)
+    kernels = tercel.load(files_of(graph.model(y))).prepare().report(graph.feeds)["kernels"]
+    assert "quantized_conv" in str(kernels)
+
+
 def test_a_convolution_finds_its_quantizer_ahead_of_a_pool_and_a_join():
     graph = Graph()
     a, b = (quantized(on_a_grid(graph, 1, 8, 6, 6), -2, 127 / 64) for _ in range(2))
@@ -143,7 +168,9 @@ def test_a_depthwise_layer_takes_a_grid_for_each_channel(bound):
     highs = (random.choice([1, 3], (1, 16, 1, 1)) * 255 / 192).astype(np.float32)
     steps = random.integers(-20, 300, (1, 16, 6, 6))
     x = ops.clamp(graph.operand(Fed((steps / 64).astype(np.float32))), 0, bound)
-    y = ops.group_convolution(quantized(x, 0 * highs, highs), int8_weights(16, 1, 1, 3, 3), **WINDOW)
+    y = ops.group_convolution(
+        quantized(x, 0 * highs, highs), int8_weights(16, 1, 1, 3, 3), **WINDOW
+    )
     assert check(graph, y).count("elementwise") == 1
 
 
@@ -152,5 +179,7 @@ def test_what_was_onnxs_quantize_and_dequantize_runs_on_integers(kind, low):
     graph = Graph()
     limits = [np.float32(n) for n in (-100 / 64, 155 / 64, low, low + 255)]
     steps = ops.convert(ops.fake_quantize(on_a_grid(graph, 5, 40), *limits, 256), kind)
-    x = graph.layer("Multiply", graph.layer("Subtract", ops.convert(steps, "f32"), low + 100.0), 1 / 64)
+    x = graph.layer(
+        "Multiply", graph.layer("Subtract", ops.convert(steps, "f32"), low + 100.0), 1 / 64
+    )
     assert "matmul_int8" in check(graph, ops.matmul(x, int8_weights(24, 40), False, True))

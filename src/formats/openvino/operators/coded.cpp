@@ -11,7 +11,7 @@
 namespace tercel::openvino {
 namespace {
 
-/// (codes - zero point) * scale, in f32, and then reshaped. All three have the same number of axes.
+/// (codes - zero point) * scale, in f32. All three have the same number of axes.
 struct Coded {
   Tensor codes;
   Tensor scale;
@@ -26,7 +26,8 @@ bool converts(const Tensor& x) { return is<kind::Cast>(x) && !as<kind::Cast>(x)-
 Tensor codes_of(const Tensor& x) {
   if (!converts(x) || !is_byte(input_of(x).dtype())) return {};
   const Tensor& bytes = input_of(x);
-  const bool were_nibbles = converts(bytes) && bits_of(input_of(bytes).dtype()) == 4 && is_minute_integer(input_of(bytes).dtype());
+  const bool were_nibbles = converts(bytes) && bits_of(input_of(bytes).dtype()) == 4 &&
+                            is_minute_integer(input_of(bytes).dtype());
   return were_nibbles ? input_of(bytes) : bytes;
 }
 
@@ -44,11 +45,17 @@ Tensor as_code(const Call& call, const Tensor& zero, DType dtype) {
   return fits ? code : Tensor();
 }
 
-// Compressed weights are spelled in f16, and OpenVINO too decodes them without that rounding.
-std::optional<Coded> as_coded(const Call& call, Tensor x) {
-  if (x.dtype() != DType::f32) return std::nullopt;
-  if (converts(x) && is_constant(x) && is_narrow_float(input_of(x).dtype())) x = input_of(x);
-  if (is<kind::Reshape>(x) && is_constant(x)) x = input_of(x);
+Coded aligned(const Tensor& codes, const Tensor& scale, const Tensor& zero_point) {
+  const auto with_all_axes = [&](const Tensor& y) {
+    return reshape(y, broadcast_shapes(y.shape(), Shape::filled(codes.rank(), 1)));
+  };
+  return {codes, with_all_axes(cast(scale, DType::f32)), with_all_axes(zero_point)};
+}
+
+std::optional<Coded> as_spelled(const Call& call, const Tensor& x) {
+  if (is<kind::Dequantize>(x) && input_of(x).shape() == x.shape()) {
+    return aligned(input_of(x), input_of(x, 1), input_of(x, 2));
+  }
   if (!is(x, BinaryFunction::multiply) || !is_constant(input_of(x, 1))) return std::nullopt;
   const Tensor& centered = input_of(x);
   const bool subtracts = is(centered, BinaryFunction::subtract);
@@ -56,11 +63,53 @@ std::optional<Coded> as_coded(const Call& call, Tensor x) {
   if (!codes || codes.shape() != x.shape()) return std::nullopt;
   const Tensor zero =
       subtracts ? as_code(call, input_of(centered, 1), codes.dtype()) : scalar(codes.dtype(), 0);
-  if (!zero) return std::nullopt;
-  const auto aligned = [&](const Tensor& y) {
-    return reshape(y, broadcast_shapes(y.shape(), Shape::filled(x.rank(), 1)));
+  return zero ? std::optional(aligned(codes, input_of(x, 1), zero)) : std::nullopt;
+}
+
+/// A scale or a zero point of codes that are reshaped. No tensor unless it varies along one axis at
+/// most, which the reshape leaves whole.
+Tensor reshaped(const Tensor& parameter, const Shape& from, const Shape& to) {
+  Shape shape = Shape::filled(to.size(), 1);
+  if (parameter.size() == 1) return reshape(parameter, shape);
+  const auto old_axis = static_cast<int>(std::ranges::find(parameter.shape(), parameter.size()) -
+                                         parameter.shape().begin());
+  for (int axis = 0; axis < to.size() && old_axis < from.size(); ++axis) {
+    if (to[axis] == parameter.size() &&
+        element_count(to.range(0, axis)) == element_count(from.range(0, old_axis))) {
+      shape[axis] = to[axis];
+      return reshape(parameter, shape);
+    }
+  }
+  return {};
+}
+
+/// Looks through the views that the converter leaves on weights.
+std::optional<Coded> as_coded(const Call& call, const Tensor& x, int views_left = 4) {
+  if (views_left == 0 || !is<kind::Reshape, kind::Transpose>(x)) return as_spelled(call, x);
+  const std::optional<Coded> inner = as_coded(call, input_of(x), views_left - 1);
+  if (!inner) return std::nullopt;
+  const auto viewed = [&](const Tensor& y) {
+    const auto* transpose = as<kind::Transpose>(x);
+    return transpose != nullptr ? permute_dims(y, transpose->order)
+                                : reshaped(y, input_of(x).shape(), x.shape());
   };
-  return Coded{codes, aligned(cast(input_of(x, 1), DType::f32)), aligned(zero)};
+  const Coded coded{make_node(x.node().kind, {inner->codes}, inner->codes.dtype(), x.shape()),
+                    viewed(inner->scale), viewed(inner->zero_point)};
+  return coded.scale && coded.zero_point ? std::optional(coded) : std::nullopt;
+}
+
+/// Compressed weights are spelled in f16, and OpenVINO too decodes them without that rounding.
+const Tensor& unwidened(const Tensor& x) {
+  return converts(x) && is_constant(x) && is_narrow_float(input_of(x).dtype()) ? input_of(x) : x;
+}
+
+/// Of f32 `weights`, or else of what they are a reshape of, which has an axis for their groups.
+std::optional<Coded> as_compressed(const Call& call, const Tensor& weights) {
+  if (weights.dtype() != DType::f32 || !is_constant(weights) || weights.size() == 0)
+    return std::nullopt;
+  const Tensor& x = unwidened(weights);
+  const std::optional<Coded> coded = as_coded(call, x);
+  return !coded && is<kind::Reshape>(x) ? as_coded(call, input_of(x)) : coded;
 }
 
 /// A Dequantize with one scale, among whose possible values are all those of `x`. Quantizers move a
@@ -91,23 +140,8 @@ Tensor grid_of(const Tensor& x, int& visits_left) {
 }  // namespace
 
 Tensor layer_operand(const Call& call, const Tensor& x) {
-  if (is<kind::Dequantize>(x)) return x;
-  if (const std::optional<Coded> coded = as_coded(call, x)) {
-    if (coded->codes.shape() == x.shape() || coded->scale.size() * coded->zero_point.size() == 1) {
-      return reshape(coded->decoded(), x.shape());
-    }
-    // Weights may be scaled by output channel first, and be split into groups after.
-    const int64_t rows = coded->codes.extent(0);
-    const auto is_by_row = [&](const Tensor& y) { return y.size() == y.extent(0); };
-    if (x.rank() == 0 || x.extent(0) != rows || !is_by_row(coded->scale) ||
-        !is_by_row(coded->zero_point)) {
-      return reshape(coded->decoded(), x.shape());
-    }
-    return Coded{reshape(coded->codes, x.shape()), ops::along(coded->scale, 0, x),
-                 ops::along(coded->zero_point, 0, x)}
-        .decoded();
-  }
-  if (is<kind::Reshape>(x) && is<kind::Dequantize>(input_of(x)) && is_constant(x)) return x;
+  if (x.dtype() != DType::f32 || is<kind::Dequantize>(x)) return x;
+  if (const std::optional<Coded> coded = as_coded(call, unwidened(x))) return coded->decoded();
   int visits_left = 64;
   const Tensor grid = grid_of(x, visits_left);
   if (!grid) return x;
@@ -117,9 +151,8 @@ Tensor layer_operand(const Call& call, const Tensor& x) {
 }
 
 Tensor narrow_weights(const Call& call, const Tensor& weights, int depth_axis) {
-  std::optional<Coded> coded = as_coded(call, weights);
-  if (!coded || weights.rank() != 2 || weights.size() == 0 || !is_constant(weights))
-    return layer_operand(call, weights);
+  std::optional<Coded> coded = as_compressed(call, weights);
+  if (!coded || weights.rank() != 2) return layer_operand(call, weights);
   // The codes are [features, blocks, block], or [blocks, block, features].
   const int64_t depth = weights.extent(depth_axis);
   if (coded->codes.shape() == weights.shape()) {
@@ -132,8 +165,9 @@ Tensor narrow_weights(const Call& call, const Tensor& weights, int depth_axis) {
   }
   const Shape& shape = coded->codes.shape();
   const int inner = depth_axis + 1;
-  if (shape.size() != 3 || shape[depth_axis] * shape[inner] != depth || shape[inner] % 16 != 0 ||
-      coded->scale.extent(inner) != 1 || coded->zero_point.extent(inner) != 1) {
+  if (shape.size() != 3 || shape[2 - 2 * depth_axis] != weights.extent(1 - depth_axis) ||
+      shape[inner] % 16 != 0 || coded->scale.extent(inner) != 1 ||
+      coded->zero_point.extent(inner) != 1) {
     return layer_operand(call, weights);
   }
   Shape blocks = shape;
@@ -147,7 +181,7 @@ Tensor narrow_weights(const Call& call, const Tensor& weights, int depth_axis) {
 }
 
 Tensor take_rows(const Call& call, const Tensor& table, const Tensor& indices) {
-  const std::optional<Coded> coded = is_constant(table) ? as_coded(call, table) : std::nullopt;
+  const std::optional<Coded> coded = as_compressed(call, table);
   if (!coded || table.rank() == 0 || coded->codes.rank() == 0 ||
       coded->codes.extent(0) != table.extent(0)) {
     // A table of f16 stays that narrow too.
