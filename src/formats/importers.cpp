@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "formats/onnx/import.h"
 #include "formats/openvino/import.h"
+#include "formats/tensorflow/import.h"
 #include "formats/tflite/import.h"
 
 namespace tercel {
@@ -25,6 +26,14 @@ constexpr auto table = std::to_array<Importer>({
      .import_model = tflite::import_model,
      .operators = tflite::operators,
      .has_signatures = true},
+    {.encoding = Encoding::tensorflow,
+     .title = "TensorFlow",
+     .endings = {".pb"},
+     .recognizes = tensorflow::recognizes,
+     .import_model = tensorflow::import_model,
+     .operators = tensorflow::operators,
+     .has_signatures = true,
+     .takes_companions = true},
     {Encoding::onnx, "ONNX", {".onnx"}, onnx::recognizes, onnx::import_model, onnx::operators},
 });
 

@@ -30,6 +30,7 @@ Tensor resize_image(const Tensor& x, const Shape& extents, const ImageResizing& 
     return channels_last(y);
   }
   ResizeOptions options{.interpolation = resizing.interpolation};
+  if (resizing.interpolation == Interpolation::cubic) options.table_steps = 1024;
   if (!resizing.half_pixel_centers) {
     options.alignment = resizing.align_corners ? Alignment::corners : Alignment::asymmetric;
   } else if (resizing.interpolation == Interpolation::cubic) {

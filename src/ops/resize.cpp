@@ -94,7 +94,8 @@ class AxisResizer {
     const double squeeze = options_.antialias ? std::min(scale_, 1.0) : 1;
     const double radius = options_.interpolation == Interpolation::linear ? 1 : 2;
     const auto reach = static_cast<int64_t>(std::ceil(radius / squeeze));
-    const Tensor at = sources();
+    const double steps = options_.table_steps;
+    const Tensor at = steps > 0 ? round(sources() * steps) / steps : sources();
     const Tensor taps = floor(at) + expand_dims(count_up(2 * reach) - (reach - 1), 1);
     Tensor weights = filter(abs(taps - at) * squeeze);
     if (options_.exclude_outside)

@@ -34,6 +34,8 @@ struct ResizeOptions {
   bool exclude_outside = false;
   /// What a crop gives outside the input.
   double outside_value = 0;
+  /// If not 0, the filter is read from a table with so many entries for each pixel.
+  double table_steps = 0;
 };
 
 struct ResizedAxis {
