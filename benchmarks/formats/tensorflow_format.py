@@ -32,16 +32,19 @@ def export(name: str, path: Path) -> Sequence[Arrays]:
     from benchmarks.formats.keras_networks import build, random_input
 
     model = build(name)
-    function = partial(with_detections, model) if name == "ssd" else model
+
+    def function(x: Any) -> Any:
+        return with_detections(model, x) if name == "ssd" else model(x)
+
     inputs = [tf.TensorSpec(x.shape, x.dtype, "x") for x in model.inputs]
     if path.name == FROZEN:
-        traced = tf.function(lambda x: function(x)).get_concrete_function(*inputs)
+        traced = tf.function(function).get_concrete_function(*inputs)
         frozen = convert_variables_to_constants_v2(traced)
         path.write_bytes(frozen.graph.as_graph_def().SerializeToString())
     else:
         archive = keras.export.ExportArchive()
         archive.track(model)
-        archive.add_endpoint("serve", lambda x: function(x), inputs)
+        archive.add_endpoint("serve", function, inputs)
         archive.write_out(str(path), verbose=False)
     return [{"x": random_input(model, n, n)} for n in (1, 2)]
 

@@ -67,10 +67,10 @@ def nested_branches(x, n):
 
 def nested_loops(x, n):
     def round_of_outer(i, y):
-        y = tf.while_loop(lambda j, z: j < i, lambda j, z: (j + 1, z * 0.5 + x), (0, y))[1]
+        y = tf.while_loop(lambda j, _: j < i, lambda j, z: (j + 1, z * 0.5 + x), (0, y))[1]
         return i + 1, tf.cond(tf.equal(i % 2, 0), lambda: y - 1, lambda: -y)
 
-    return tf.while_loop(lambda i, y: i < n, round_of_outer, (0, x))
+    return tf.while_loop(lambda i, _: i < n, round_of_outer, (0, x))
 
 
 def loop_in_branch(x, n):
@@ -151,7 +151,7 @@ def keras_case(make_layers, feeds, frozen=False):
         weight.assign(floats(*weight.shape) / 2)
     if not frozen:
         return saved_case(partial(model.export, verbose=False), *({"x": x} for x in feeds))
-    traced = tf.function(lambda x: model(x)).get_concrete_function(tf.TensorSpec(x.shape, x.dtype))
+    traced = tf.function(model).get_concrete_function(tf.TensorSpec(x.shape, x.dtype, "x"))
     graph = convert_variables_to_constants_v2(traced).graph.as_graph_def()
     runs = [({"x": x}, {"Identity": model(x).numpy()}) for x in feeds]
     return Case({"frozen.pb": graph.SerializeToString()}, runs)
