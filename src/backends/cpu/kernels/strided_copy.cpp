@@ -55,6 +55,10 @@ void copy_elements(const std::byte* from, std::byte* to, const MatrixCopy& copy)
       std::memcpy(to, from, columns * Bytes);
       continue;
     }
+    if (Bytes == 1 && from_column == 0 && to_column == 1) {
+      std::fill_n(to, columns, *from);
+      continue;
+    }
     for (int64_t c = 0; c < columns; ++c) {
       std::memcpy(to + c * to_column * Bytes, from + c * from_column * Bytes, Bytes);
     }

@@ -1,5 +1,6 @@
 // Products of 8-bit integers or of bfloat16. A task first stages its rows of A as words that match
-// those of B, sums each panel into a block in L1, and finishes the block from there.
+// those of B, unless they do already. Each panel is finished tile by tile where the format can, and
+// otherwise from a block of its sums.
 //
 // Integers are made to fit the hardware, A unsigned and B signed, and their zero points come out
 // afterwards: sum((a - za)(b - zb)) = sum(ab) - za sum(b) - zb sum(a - za).
@@ -13,6 +14,19 @@
 
 namespace tercel::cpu {
 namespace {
+
+/// The runs of a product of bytes, counted in words. None unless all start and end on a word.
+std::vector<Run> runs_in_words(const Product& product) {
+  const auto is_whole = [](int64_t bytes) { return bytes % 4 == 0; };
+  const Layout rows = collapsed(product.a_rows);
+  if (!is_whole(rows.offset) || !std::ranges::all_of(rows.strides, is_whole)) return {};
+  std::vector<Run> runs;
+  for (const Run& run : product.runs) {
+    if (!is_whole(run.offset) || !is_whole(run.length)) return {};
+    runs.push_back({run.offset / 4, run.length / 4});
+  }
+  return runs;
+}
 
 class WordProduct {
  public:
@@ -39,6 +53,8 @@ class WordProduct {
         b_zeros_ = step.read(per_feature(builder, input_of(layer, 3), layer));
       }
     }
+    if (a_type_ == DType::u8 && format_->depth == 4 && b_zeros_.buffer < 0)
+      word_runs_ = runs_in_words(product);
     const int64_t rows = tiling_.most_rows();
     const int workers = tiling_.workers();
     staged_rows_ = evenly_spaced(rows, panels_.words);
@@ -62,16 +78,27 @@ class WordProduct {
     auto* a_rows = frame.at<int64_t>(a_rows_, worker);
     auto* c_rows = frame.at<int64_t>(c_rows_, worker);
     tiling_.locate_rows(task, a_rows, c_rows);
-    float* staged = frame.at(staged_, worker);
-    format_->stage({frame.at<std::byte>(a_) + task.a_offset * size_of(a_type_), a_rows, rows, runs_,
-                    staged, panels_.words, a_type_ == DType::i8});
+    const std::byte* a = frame.at<std::byte>(a_) + task.a_offset * size_of(a_type_);
+    const Run run{0, panels_.words};
+    PanelProduct product{.c = {frame.at(sums_, worker), sum_rows_.data(), rows}};
+    if (word_runs_.empty()) {
+      float* staged = frame.at(staged_, worker);
+      format_->stage({a, a_rows, rows, runs_, staged, panels_.words, a_type_ == DType::i8});
+      product.a = staged;
+      product.a_rows = staged_rows_.data();
+      product.runs = {&run, 1};
+    } else {
+      for (int64_t& offset : std::span(a_rows, rows)) offset /= 4;
+      product.a = reinterpret_cast<const float*>(a);
+      product.a_rows = a_rows;
+      product.runs = word_runs_;
+    }
 
     WordFinish whole = epilogue_.resolve(frame, frame.at(sums_, worker), rows);
     if (a_type_ != DType::f32)
       whole.a_zero = *frame.at<uint8_t>(a_zero_) ^ (a_type_ == DType::i8 ? 0x80 : 0);
     if (b_zeros_.buffer >= 0) whole.row_sums = row_sums(frame, worker, rows, whole.a_zero);
     const std::byte* b = frame.at<std::byte>(b_) + task.b_matrix * panels_.matrix_bytes();
-    const Run run{0, panels_.words};
     for (int64_t panel = task.panels.first; panel < task.panels.last; ++panel) {
       const int64_t feature = task.first_feature + panels_.first_column(panel);
       const int64_t columns = panels_.columns_in(panel);
@@ -81,14 +108,13 @@ class WordProduct {
       if (finish.row_sums != nullptr)
         finish.b_zeros = signed_zeros(frame, worker, feature, columns);
 
-      prefetch(finish);
       const int64_t next = panel + 1 < task.panels.last ? panel + 1 : task.panels.first;
-      format_->multiply({.a = staged,
-                         .a_rows = staged_rows_.data(),
-                         .runs = {&run, 1},
-                         .b = panels_.bytes(b, panel).data(),
-                         .c = {frame.at(sums_, worker), sum_rows_.data(), rows, columns},
-                         .upcoming = panels_.bytes(b, next)});
+      product.b = panels_.bytes(b, panel).data();
+      product.c.columns = columns;
+      product.upcoming = panels_.bytes(b, next);
+      if (format_->multiply_and_finish && format_->multiply_and_finish(product, finish)) continue;
+      prefetch(finish);
+      format_->multiply(product);
       routines_->finish_words(finish);
     }
   }
@@ -121,6 +147,7 @@ class WordProduct {
   WordPanels panels_;
   Tiling tiling_;
   std::vector<Run> runs_;
+  std::vector<Run> word_runs_;  // if A is read in place
   Place a_;
   Place b_;
   Place a_zero_;

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/conversions.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/narrow-inl.h"
+#include "backends/cpu/simd/requantize-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
@@ -188,7 +188,20 @@ HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t coun
   }
 }
 
+template <int Vectors = panel_vectors>
+HWY_INLINE void requantize(const Requantizer& requantizer, const WordFinish& finish) {
+  if (finish.columns > (Vectors - 1) * lanes) {
+    requantizer.store_rows<Vectors>(finish.sums, 0, finish.rows);
+  } else if constexpr (Vectors > 1) {
+    requantize<Vectors - 1>(requantizer, finish);
+  }
+}
+
 HWY_FLATTEN void finish_words(const WordFinish& shared) {
+  if (const Requantizer requantizer(shared); requantizer.applies()) {
+    requantize(requantizer, shared);
+    return;
+  }
   const WordFinish finish = shared;  // or each store of bytes might have changed it
   constexpr int group = 8;
   for (int64_t column = 0; column < finish.columns; column += lanes) {

@@ -26,6 +26,12 @@ template <class T>
 HWY_INLINE Words load_words(const T* from, int64_t count = lanes) {
   constexpr hn::Rebind<T, Tag> narrow;
   if (HWY_LIKELY(count >= lanes)) return hn::PromoteTo(word_tag, hn::LoadU(narrow, from));
+#if HWY_TARGET == HWY_AVX3
+  const auto mask = static_cast<__mmask16>(_bzhi_u32(0xFFFF, std::max<int64_t>(count, 0)));
+  if constexpr (sizeof(T) == 1) {
+    return hn::PromoteTo(word_tag, hn::Vec<decltype(narrow)>{_mm_maskz_loadu_epi8(mask, from)});
+  }
+#endif
   T padded[lanes] = {};
   for (int64_t i = 0; i < lanes - 1; ++i) padded[i] = i < count ? from[i] : 0;
   return hn::PromoteTo(word_tag, hn::LoadU(narrow, padded));

@@ -128,6 +128,8 @@ struct Staging {
   bool flips_sign;  ///< Makes signed bytes unsigned, 128 larger.
 };
 
+struct WordFinish;
+
 /// A product whose 32-bit words each hold several steps along the depth.
 struct WordFormat {
   int64_t depth;         ///< The elements in a word.
@@ -140,6 +142,8 @@ struct WordFormat {
   Multiply multiply;
   /// If not 0, words go in steps of this many, and one more step holds sums of its own.
   int64_t step = 0;
+  /// Optional. Finishes the sums while they are in registers, or returns false and does nothing.
+  bool (*multiply_and_finish)(const PanelProduct& product, const WordFinish& finish) = nullptr;
 };
 
 /// How bytes stand for numbers.

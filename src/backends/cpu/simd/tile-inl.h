@@ -6,7 +6,8 @@
 //   accumulate(sum, a, b)   the step,
 //   add(sum, sum)           for its type of sums, and
 //   finishes                whether results get their epilogue here, or go out as bare vectors.
-// In place of the first four, it may have a `sum` that stands in for `sum_tile`.
+// In place of the first four, it may have a `sum` that stands in for `sum_tile`. With a `prefetch`
+// and a `store`, it puts the sums away itself.
 
 #if defined(TERCEL_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_SIMD_TILE_INL_H
@@ -106,7 +107,9 @@ HWY_INLINE void sum_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetc
 template <class Format, int Rows, int Vectors>
 HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetcher) {
   const int64_t* offsets = p.c.offsets + row;
-  if (Format::finishes && p.c_is_cold) {
+  if constexpr (requires { Format::prefetch(p, row); }) {
+    TERCEL_UNROLL for (int r = 0; r < Rows; ++r) Format::prefetch(p, row + r);
+  } else if (Format::finishes && p.c_is_cold) {
     TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
       prefetch_results<Vectors>(p.c.base, p.finish, offsets[r]);
     }
@@ -124,7 +127,9 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
       sums[i / Vectors][v] += load(p.c.base + offsets[i / Vectors] + v * lanes, count);
     }
   }
-  if constexpr (Format::finishes) {
+  if constexpr (requires { Format::store(p, row, sums); }) {
+    Format::store(p, row, sums);
+  } else if constexpr (Format::finishes) {
     store_tile(sums, p.finish, p.c.base, offsets, Rows, p.c.columns);
   } else {
     store_tile(sums, Finish(), p.c.base, offsets, Rows, Vectors * lanes);

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/quads-inl.h"
+#include "backends/cpu/simd/requantize-inl.h"
 #include "backends/cpu/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -129,6 +130,33 @@ struct ByteQuads : Floats {
     accumulate_quads<8, true>(sum, unsigned_bytes, signed_bytes);
   }
 };
+
+struct RequantizedQuads : ByteQuads {
+  struct Product : PanelProduct {
+    Requantizer requantizer;
+  };
+
+  static HWY_INLINE void prefetch(const PanelProduct& p, int64_t row) {
+    static_cast<const Product&>(p).requantizer.prefetch_row(row);
+  }
+
+  template <int Rows, int Vectors>
+  static HWY_INLINE void store(const PanelProduct& p, int64_t row,
+                               const Vector (&sums)[Rows][Vectors]) {
+    HWY_ALIGN float block[Rows * panel_width];
+    TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      hn::Store(sums[i / Vectors][i % Vectors], tag,
+                block + i / Vectors * panel_width + i % Vectors * lanes);
+    }
+    static_cast<const Product&>(p).requantizer.store_rows<Vectors>(block, row, Rows);
+  }
+};
+
+bool multiply_and_requantize(const PanelProduct& product, const WordFinish& finish) {
+  const RequantizedQuads::Product whole{product, Requantizer(finish)};
+  if (whole.requantizer.applies()) multiply<RequantizedQuads>(whole);
+  return whole.requantizer.applies();
+}
 
 struct NativeBFloat16Pairs : BFloat16Pairs {
   static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
@@ -282,7 +310,13 @@ void provide_word_products(Routines& routines) {
                    multiply<BFloat16Pairs, streaming_rows>};
 #if HWY_TARGET == HWY_AVX3
   if (routines.has_byte_dot) {
-    routines.bytes = {4, 4, stage_bytes<uint8_t>, interleave_bytes<4>, multiply<ByteQuads>};
+    routines.bytes = {4,
+                      4,
+                      stage_bytes<uint8_t>,
+                      interleave_bytes<4>,
+                      multiply<ByteQuads>,
+                      0,
+                      multiply_and_requantize};
   }
   if (routines.has_bf16_dot) {
     routines.bf16 = {2, 4, stage_bf16<true>, interleave_bf16, multiply<NativeBFloat16Pairs>};
