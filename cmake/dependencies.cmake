@@ -23,6 +23,8 @@ find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
 tercel_require(FLATBUFFERS_INCLUDE_DIR libflatbuffers-dev)
 find_package(pugixml QUIET)
 tercel_require(pugixml_FOUND libpugixml-dev)
+find_package(ZLIB QUIET)
+tercel_require(ZLIB_FOUND zlib1g-dev)
 find_package(PkgConfig QUIET)
 tercel_require(PKG_CONFIG_FOUND pkgconf)
 # Debian's CMake package for libzip names programs that libzip-dev does not install.

@@ -24,7 +24,7 @@ target_include_directories(tercel_backends SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
                                                          ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
-                                             PkgConfig::libzip)
+                                             ZLIB::ZLIB)
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 if(NOT TERCEL_CUDA)

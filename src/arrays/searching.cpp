@@ -51,7 +51,7 @@ Tensor sort(const Tensor& x, int64_t axis, bool descending) {
 Tensor searchsorted(const Tensor& sorted, const Term& values, bool right) {
   require(sorted.rank() == 1, "searchsorted searches a list, not {}", sorted.shape());
   const auto [list, sought] = promoted(sorted, values);
-  if (list.size() == 0) return full(sought.shape(), 0);
+  if (list.size() == 0) return tercel::full(DType::i64, sought.shape(), 0);
   Tensor passed = tercel::full(DType::i64, sought.shape(), 0);
   for (auto step = std::bit_floor<uint64_t>(list.size()); step > 0; step /= 2) {
     const Tensor further = xp::minimum(add(passed, step), list.size());
@@ -64,7 +64,7 @@ Tensor searchsorted(const Tensor& sorted, const Term& values, bool right) {
 
 Tensor isin(const Term& values, const Term& set) {
   const auto [sought, members] = promoted(values, set);
-  if (members.size() == 0) return full(sought.shape(), false);
+  if (members.size() == 0) return tercel::full(DType::boolean, sought.shape(), 0);
   const Tensor list = sort(flattened(members));
   return xp::equal(tercel::take(list, xp::minimum(searchsorted(list, sought), list.size() - 1), 0),
                    sought);

@@ -1,7 +1,5 @@
 find_package(CLI11 QUIET)
 tercel_require(CLI11_FOUND libcli11-dev)
-find_package(ZLIB QUIET)
-tercel_require(ZLIB_FOUND zlib1g-dev)
 pkg_check_modules(stb QUIET IMPORTED_TARGET stb)
 tercel_require(stb_FOUND libstb-dev)
 

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "formats/onnx/import.h"
 #include "formats/openvino/import.h"
+#include "formats/pytorch/import.h"
 #include "formats/tensorflow/import.h"
 #include "formats/tflite/import.h"
 
@@ -19,6 +20,13 @@ constexpr auto table = std::to_array<Importer>({
      .import_model = openvino::import_model,
      .operators = openvino::operators,
      .takes_companions = true},
+    {.encoding = Encoding::pytorch,
+     .title = "PyTorch",
+     .endings = {".pt2", ".pt"},
+     .recognizes = pytorch::recognizes,
+     .import_model = pytorch::import_model,
+     .operators = pytorch::operators,
+     .has_signatures = true},
     {.encoding = Encoding::tflite,
      .title = "TFLite",
      .endings = {".tflite"},

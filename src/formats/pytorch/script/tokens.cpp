@@ -1,0 +1,102 @@
+#include "formats/pytorch/script/tokens.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/fail.h"
+
+namespace tercel::pytorch {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_in_word(char c) {
+  return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c & 0x80) != 0;
+}
+
+}  // namespace
+
+void Tokens::take(Kind kind, size_t length) {
+  kind_ = kind;
+  text_ = rest_.substr(0, length);
+  rest_.remove_prefix(text_.size());
+}
+
+void Tokens::next_line() {
+  const std::string_view blank = rest_.substr(0, rest_.find_first_not_of(" \r\n"));
+  line_ += std::ranges::count(blank, '\n');
+  take(Kind::new_line, blank.size());
+  indentation_ = rest_.empty() ? -1 : static_cast<int64_t>(blank.size() - (blank.rfind('\n') + 1));
+}
+
+void Tokens::advance() {
+  heap_.spend(2);
+  const std::string_view blanks = open_brackets_ > 0 ? " \r\n" : " \r";
+  take(Kind::sign, rest_.find_first_not_of(blanks));
+  line_ += std::ranges::count(text_, '\n');
+  if (rest_.empty() || rest_[0] == '\n') return next_line();
+  const char first = rest_[0];
+  if (is_digit(first) || (first == '-' && rest_.size() > 1 && is_digit(rest_[1])))
+    return read_number();
+  if (first == '"' || first == '\'') return read_string();
+  if (is_in_word(first))
+    return take(Kind::word, std::ranges::find_if_not(rest_, is_in_word) - rest_.begin());
+  if (first == '(' || first == '[' || first == '{') ++open_brackets_;
+  if (first == ')' || first == ']' || first == '}') --open_brackets_;
+  take(Kind::sign, rest_.starts_with("->") ? 2 : 1);
+}
+
+void Tokens::read_number() {
+  const char* end = rest_.data() + rest_.size();
+  int64_t integer = 0;
+  double real = 0;
+  const auto whole = std::from_chars(rest_.data(), end, integer);
+  const char* last = std::from_chars(rest_.data(), end, real).ptr;
+  value_ = whole.ec == std::errc() && whole.ptr == last ? Object(integer) : Object(real);
+  take(Kind::literal, last - rest_.data());
+}
+
+void Tokens::read_string() {
+  constexpr std::string_view escapes = "abfnrtv";
+  constexpr std::string_view escaped = "\a\b\f\n\r\t\v";
+  std::string text;
+  size_t i = 1;
+  for (; i < rest_.size() && rest_[i] != rest_[0]; ++i) {
+    char c = rest_[i];
+    if (c == '\\' && i + 3 < rest_.size() && is_digit(rest_[i + 1])) {
+      c = static_cast<char>((rest_[i + 1] & 7) << 6 | (rest_[i + 2] & 7) << 3 | (rest_[i + 3] & 7));
+      i += 3;
+    } else if (c == '\\' && i + 1 < rest_.size()) {
+      c = rest_[++i];
+      if (escapes.find(c) != std::string_view::npos) c = escaped[escapes.find(c)];
+    }
+    text += c;
+  }
+  if (i == rest_.size()) fail_for("the end of a string");
+  value_ = heap_.text(std::move(text));
+  take(Kind::literal, i + 1);
+}
+
+bool Tokens::accept(std::string_view text) {
+  if (text_ != text) return false;
+  advance();
+  return true;
+}
+
+void Tokens::expect(std::string_view text) {
+  if (!accept(text)) fail_for(fmt::format("{:?}", text));
+}
+
+std::string_view Tokens::word() {
+  if (kind_ != Kind::word) fail_for("a name");
+  const std::string_view text = text_;
+  advance();
+  return text;
+}
+
+void Tokens::fail_for(std::string_view wanted) const {
+  fail(ErrorCode::invalid_model, "line {} has {:?} in place of {}", line_, text_.substr(0, 40),
+       wanted);
+}
+
+}  // namespace tercel::pytorch
