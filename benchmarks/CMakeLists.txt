@@ -13,3 +13,13 @@ set_target_properties(tercel_tensors PROPERTIES OUTPUT_NAME tercel-tensors
                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_include_directories(tercel_tensors PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tercel_tensors PRIVATE tercel fmt::fmt)
+
+find_library(CLBLAST_LIBRARY clblast)
+find_library(OPENCL_LIBRARY OpenCL)
+if(CLBLAST_LIBRARY AND OPENCL_LIBRARY)
+  add_executable(tercel_opencl EXCLUDE_FROM_ALL opencl.cpp)
+  set_target_properties(tercel_opencl PROPERTIES OUTPUT_NAME tercel-opencl
+                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_include_directories(tercel_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(tercel_opencl PRIVATE tercel fmt::fmt ${CLBLAST_LIBRARY} ${OPENCL_LIBRARY})
+endif()

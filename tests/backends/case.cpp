@@ -80,12 +80,17 @@ Tensors with_epilogues(Source& s, const std::function<Tensor()>& layer, const Sh
 }
 
 std::vector<Case> all_cases() {
-  const std::map<std::string, std::vector<Case>> families{
-      {"elementwise", elementwise_cases()}, {"movement", movement_cases()},
-      {"products", product_cases()},        {"images", image_cases()},
-      {"channels", channel_cases()},        {"rows", row_cases()},
-      {"narrow", narrow_cases()},           {"transformers", transformer_cases()},
-      {"selection", selection_cases()},     {"training", training_cases()}};
+  const std::map<std::string, std::vector<Case>> families{{"elementwise", elementwise_cases()},
+                                                          {"movement", movement_cases()},
+                                                          {"products", product_cases()},
+                                                          {"images", image_cases()},
+                                                          {"channels", channel_cases()},
+                                                          {"rows", row_cases()},
+                                                          {"narrow", narrow_cases()},
+                                                          {"transformers", transformer_cases()},
+                                                          {"selection", selection_cases()},
+                                                          {"training", training_cases()},
+                                                          {"tiling", tiling_cases()}};
   std::vector<Case> all;
   for (const auto& [family, cases] : families) {
     for (const Case& item : cases)

@@ -67,6 +67,7 @@ std::vector<Case> narrow_cases();
 std::vector<Case> transformer_cases();
 std::vector<Case> selection_cases();
 std::vector<Case> training_cases();
+std::vector<Case> tiling_cases();
 /// All of those, each with its family before its name.
 std::vector<Case> all_cases();
 

@@ -4,7 +4,6 @@ namespace tercel::gpu {
 namespace {
 
 constexpr std::string_view types = R"(
-typedef signed char i8;
 typedef short i16;
 typedef int i32;
 typedef long i64;
@@ -18,6 +17,7 @@ typedef float f32;
 // A buffer comes as an object and an offset, since OpenCL has no addresses on the host.
 constexpr std::string_view opencl = R"(
 #pragma OPENCL FP_CONTRACT OFF
+typedef char i8;
 #define IS_CUDA 0
 #define GLOBAL __global
 #define LOCAL __local
@@ -44,6 +44,7 @@ typedef double f64;
 )";
 
 constexpr std::string_view cuda = R"(
+typedef signed char i8;
 #define IS_CUDA 1
 #define GLOBAL
 #define LOCAL __shared__

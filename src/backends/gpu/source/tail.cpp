@@ -64,14 +64,30 @@ bool fits_one_kernel(std::span<const Tensor> nodes, int64_t reserved_bytes) {
   return bytes <= least_room;
 }
 
+std::string TailStyle::type(DType dtype) const { return std::string(type_name(dtype)); }
+
+std::string TailStyle::compute(const Tensor& x, std::span<const std::string> operands) const {
+  return expression(x, operands);
+}
+
+std::string TailStyle::load(Step& step, const View& view, std::string_view offset) const {
+  return fmt::format("{}[{}]", step.read(view), offset);
+}
+
+std::string TailStyle::store(Step& step, const View& view, std::string_view offset,
+                             std::string_view value) const {
+  return fmt::format("{}[{}] = {}", step.write(view), offset, value);
+}
+
 std::string store_through_tail(Step& step, const Group& group, const View& result,
-                               const std::vector<Coordinate>& at, std::string_view value) {
+                               const std::vector<Coordinate>& at, std::string_view value,
+                               const TailStyle& style) {
   const std::span tail = std::span(group.nodes).subspan(value.empty() ? 0 : 1);
   std::string block = "{\n";
   std::unordered_map<Fingerprint, std::string> names;
   const auto assign = [&](const Tensor& x, std::string_view text) {
     const std::string name = fmt::format("t_{}", names.size());
-    block += fmt::format("const {} {} = {};\n", type_name(x.dtype()), name, text);
+    block += fmt::format("const {} {} = {};\n", style.type(x.dtype()), name, text);
     names[identity_of(x)] = name;
   };
   if (!value.empty()) assign(group.anchor(), value);
@@ -90,17 +106,19 @@ std::string store_through_tail(Step& step, const Group& group, const View& resul
   layouts.push_back(result.layout);
   const std::vector<std::string> offsets = offsets_at(step, layouts, at);
   for (size_t i = 0; i < arrays.size(); ++i) {
-    assign(arrays[i], fmt::format("{}[{}]", step.read(step.builder().view(arrays[i])), offsets[i]));
+    assign(arrays[i],
+           style.load(step, step.builder().view(arrays[i]).with(layouts[i]), offsets[i]));
   }
 
   for (const Tensor& x : tail) {
     std::vector<std::string> operands;
     for (const Tensor& operand : inputs_of(x)) operands.push_back(names.at(identity_of(operand)));
     for (const Array& parameter : parameters_of(x)) operands.push_back(step.value(parameter));
-    assign(x, expression(x, operands));
+    assign(x, style.compute(x, operands));
   }
-  return fmt::format("{}{}[{}] = {};\n}}", block, step.write(result), offsets.back(),
-                     names.at(identity_of(group.result())));
+  return fmt::format(
+      "{}{};\n}}", block,
+      style.store(step, result, offsets.back(), names.at(identity_of(group.result()))));
 }
 
 void attach_tails(const Graph& graph, Schedule& schedule, bool (*takes_tail)(const Tensor&)) {

@@ -16,11 +16,23 @@ struct Coordinate {
   std::string index;
 };
 
+/// How a tail is written: on single elements, unless this is derived from.
+struct TailStyle {
+  virtual ~TailStyle() = default;
+  virtual std::string type(DType dtype) const;
+  virtual std::string compute(const Tensor& x, std::span<const std::string> operands) const;
+  /// The views have the shape of the result.
+  virtual std::string load(Step& step, const View& view, std::string_view offset) const;
+  virtual std::string store(Step& step, const View& view, std::string_view offset,
+                            std::string_view value) const;
+};
+
 /// A block that takes `value`, an element of the anchor in its own type, through the group's other
 /// nodes, and stores it in `result`. Each axis that is longer than 1 is in one of the coordinates.
 /// With no value, all the nodes are elementwise.
 std::string store_through_tail(Step& step, const Group& group, const View& result,
-                               const std::vector<Coordinate>& at, std::string_view value);
+                               const std::vector<Coordinate>& at, std::string_view value,
+                               const TailStyle& style = {});
 
 /// What `nodes` read from outside, each once.
 std::vector<Tensor> operands_of(std::span<const Tensor> nodes);

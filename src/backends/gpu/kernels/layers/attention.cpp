@@ -28,8 +28,9 @@ class Attention {
         keys_(input_of(x_, 1).extent(-2)),
         features_(input_of(x_).extent(-1)),
         columns_(x_.extent(-1)) {
+    for (const Tensor& operand : inputs_of(x_)) operands_.push_back(builder.view(operand));
     // The heads of a query lie together if they came that way, since they are merged next.
-    const Layout& query = builder.view(input_of(x_)).layout;
+    const Layout& query = operands_[0].layout;
     const Axes order = query.rank() == x_.rank() ? query.order() : axis_range(0, x_.rank());
     result_ = builder.result_near(group.result(), with_innermost(order, {x_.rank() - 1}));
   }
@@ -46,21 +47,19 @@ class Attention {
  private:
   /// Declares an operand, and a macro that gives its element at a row and a column of `batch`.
   void declare(Step& step, int index, const char* macro, int64_t rows, int64_t columns) const {
-    const View& view = builder_.view(input_of(x_, index));
+    const View& view = operands_[index];
     Shape shape = x_.shape();
     shape[batch_rank_] = rows;
     shape[batch_rank_ + 1] = columns;
     const Layout layout = view.layout.broadcast(shape);
-    const auto term = [&](int axis, const char* position) {
-      return layout.strides[axis] == 1
-                 ? format("({})", position)
-                 : format("({}) * {}", position, step.number(layout.strides[axis]));
+    const auto stride = [&](int axis) {
+      return layout.strides[axis] == 1 ? "1" : step.number(layout.strides[axis]);
     };
     const std::string pointer = step.read(view);
     const std::string start = step.offset(layout.axes(0, batch_rank_), "batch");
-    const std::string row = term(batch_rank_, "i");
-    step.add_helpers(format("#define {}(i, j) {}[{} + {} + {}]\n", macro, pointer, start, row,
-                            term(batch_rank_ + 1, "j")));
+    step.add_helpers(format("#define {}_STEP {}\n", macro, stride(batch_rank_)));
+    step.add_helpers(format("#define {0}(i, j) {1}[{2} + (i) * {0}_STEP + (j) * {3}]\n", macro,
+                            pointer, start, stride(batch_rank_ + 1)));
   }
 
   void declare_values(Step& step, int lanes) const {
@@ -78,11 +77,13 @@ class Attention {
     step.value(Array::scalar(DType::f32, as<kind::Attention>(x_)->scale), "scale");
     declare(step, 0, "QUERY", queries_, features_);
     declare(step, 1, "KEY", keys_, features_);
-    const size_t operands = inputs_of(x_).size();
+    const size_t operands = operands_.size();
     if (operands > 3) declare(step, 3, "MASK", queries_, keys_);
     if (operands > 4) declare(step, 4, "KEPT", queries_, keys_);
-    step.define("score", operands > 4 ? "((KEPT(row, key) ? product * scale : 0) + MASK(row, key))"
-                         : operands > 3 ? "(product * scale + MASK(row, key))"
+    step.define("mask", "MASK(row, key)");
+    step.define("is_kept", "KEPT(row, key)");
+    step.define("score", operands > 4   ? "(($is_kept ? product * scale : 0) + $mask)"
+                         : operands > 3 ? "(product * scale + $mask)"
                                         : "(product * scale)");
   }
 
@@ -154,20 +155,33 @@ class Attention {
     define_constants(step, {{"ROOM", round_up(std::max(features_, columns_), 128)}});
   }
 
-  void emit_query_vectors() const {
+  /// With its queries contiguous, if it serves enough heads to repay a copy.
+  View turned(View mask) const {
+    Layout& layout = mask.layout;
+    for (int axis = 0; axis < layout.rank(); ++axis) {
+      if (layout.strides[axis] == 0) layout.shape[axis] = 1;
+    }
+    if (layout.rank() < 2 || layout.is_contiguous_along(layout.rank() - 2) ||
+        element_count(layout.shape) * 4 > batches_ * queries_ * keys_)
+      return mask;
+    return builder_.dense(mask, with_innermost(layout.order(), {layout.rank() - 2}));
+  }
+
+  void emit_query_vectors() {
     const int lanes = lanes_for(builder_.traits(), DType::f32);
+    for (View& mask : std::span(operands_).subspan(3)) mask = turned(mask);
     Step step(builder_);
     declare_for_processor(step, lanes);
+    step.define("mask", "OF_QUERIES(f32, MASK)");
+    step.define("is_kept", "TO(i32, OF_QUERIES(u8, KEPT)) != 0");
     step.number(ceil_div(queries_, lanes), "row_tiles");
     step.launch("attention", flop_count(x_), {batches_ * ceil_div(queries_, lanes), 1},
                 attention_query_vectors);
   }
 
-  void emit_single_queries() const {
-    const auto is_contiguous = [&](const Tensor& operand) {
-      return builder_.view(operand).layout.strides.back() == 1;
-    };
-    if (!std::ranges::all_of(std::span(inputs_of(x_)).first(3), is_contiguous)) {
+  void emit_single_queries() {
+    const auto is_contiguous = [](const View& view) { return view.layout.strides.back() == 1; };
+    if (!std::ranges::all_of(std::span(operands_).first(3), is_contiguous)) {
       emit_query_vectors();
       return;
     }
@@ -185,6 +199,7 @@ class Attention {
   int64_t keys_;
   int64_t features_;
   int64_t columns_;
+  std::vector<View> operands_;
   View result_;
 };
 

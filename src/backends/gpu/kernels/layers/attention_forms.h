@@ -54,7 +54,7 @@ inline constexpr std::string_view attention_tiles = R"(
           slab[ITEM % SLAB * KEY_PITCH + line] = exists ? KEY(first_key + line, feature) : 0;
         }
         BARRIER();
-        SOME(k, SLAB) EACH(i, OWN_ROWS) EACH(j, 4) {
+        PARTLY_UNROLLED for (int k = 0; k < SLAB; ++k) EACH(i, OWN_ROWS) EACH(j, 4) {
           scores[i][j] = multiply_add(query_slab[k][own_row + i], slab[k * KEY_PITCH + OWN(j)], scores[i][j]);
         }
         BARRIER();
@@ -93,7 +93,7 @@ inline constexpr std::string_view attention_tiles = R"(
           slab[at] = key < keys && column < columns ? VALUE(key, column) : 0;
         }
         BARRIER();
-        SOME(k, VALUE_SLAB) EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) {
+        PARTLY_UNROLLED for (int k = 0; k < VALUE_SLAB; ++k) EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) {
           sums[i][j] = multiply_add(weights[own_row + i][first + k], slab[k * COLUMNS + OWN(j)], sums[i][j]);
         }
         BARRIER();
@@ -125,7 +125,7 @@ inline constexpr std::string_view attention_stretches = R"(
     parts += GROUP * (columns + 2);
     f32 share = 0;
     if (ITEM / 4 < count) {
-      _Pragma("unroll 8") for (Index feature = ITEM % 4; feature < features; feature += 4) {
+      PARTLY_UNROLLED for (Index feature = ITEM % 4; feature < features; feature += 4) {
         share = multiply_add(QUERY(row, feature), KEY(first_key + ITEM / 4, feature), share);
       }
     }
@@ -148,7 +148,7 @@ inline constexpr std::string_view attention_stretches = R"(
     // The total is the sum of one more column, of ones.
     for (Index column = ITEM; column <= columns; column += ITEMS) {
       f32 sum = 0;
-      _Pragma("unroll 16") for (int k = 0; k < count; ++k) {
+      PARTLY_UNROLLED for (int k = 0; k < count; ++k) {
         sum = multiply_add(weights[k], column < columns ? VALUE(first_key + k, column) : 1, sum);
       }
       parts[column] = sum;
@@ -159,8 +159,8 @@ inline constexpr std::string_view attention_merge = R"(
     const Index row = rest(line, queries), batch = quotient(line, queries);
     parts += line * stretches * (columns + 2);
     f32 largest = -INFINITY, total = 0, sum = 0;
-    for (Index k = 0; k < stretches; ++k) largest = fmax(largest, parts[k * (columns + 2) + columns + 1]);
-    for (Index k = 0; k < stretches; ++k, parts += columns + 2) {
+    PARTLY_UNROLLED for (Index k = 0; k < stretches; ++k) largest = fmax(largest, parts[k * (columns + 2) + columns + 1]);
+    PARTLY_UNROLLED for (Index k = 0; k < stretches; ++k, parts += columns + 2) {
       const f32 factor = exp(parts[columns + 1] - BASE(largest));
       total = multiply_add(factor, parts[columns], total);
       sum = multiply_add(factor, parts[column], sum);
@@ -170,11 +170,13 @@ inline constexpr std::string_view attention_merge = R"(
 /// On a processor, each lane is a query, so that nothing is summed across a vector.
 inline constexpr std::string_view attention_query_vectors = R"(
 #define KEYS 8
+#define OF_QUERIES(type, AT) \
+  gather_##type(&AT(first_row, key), AT##_STEP, LEAST(LANES, queries - first_row))
     const Index first_row = rest(GROUP, row_tiles) * LANES, batch = quotient(GROUP, row_tiles);
     f32 inputs[ROOM][LANES], sums[ROOM][LANES], totals[LANES];
-    for (int lane = 0; lane < LANES; ++lane) {
+    ROLLED for (int lane = 0; lane < LANES; ++lane) {
       const Index row = LEAST(first_row + lane, queries - 1);
-      for (Index feature = 0; feature < features; ++feature) inputs[feature][lane] = QUERY(row, feature);
+      ROLLED for (Index feature = 0; feature < features; ++feature) inputs[feature][lane] = QUERY(row, feature);
     }
     for (Index column = 0; column < columns; ++column) STORE((Vector)0, sums[column]);
     Vector largest = -INFINITY, running = 0;
@@ -182,42 +184,39 @@ inline constexpr std::string_view attention_query_vectors = R"(
       const int count = (int)LEAST(KEYS, keys - first_key);
       Vector products[KEYS];
       EACH(j, KEYS) products[j] = 0;
-      for (Index feature = 0; feature < features; ++feature) {
+      ROLLED for (Index feature = 0; feature < features; ++feature) {
         EACH(j, KEYS) {
           const Vector key = KEY(first_key + LEAST(j, count - 1), feature);
           products[j] = multiply_add(LOAD(inputs[feature]), key, products[j]);
         }
       }
-      f32 scores[KEYS][LANES];
-      EACH(j, KEYS) STORE(products[j], scores[j]);
+      Vector scores[KEYS];
+      EACH(j, KEYS) scores[j] = products[j];
       Vector peak = largest;
-      for (int j = 0; j < count; ++j) {
-        for (int lane = 0; lane < LANES; ++lane) {
-          const Index row = LEAST(first_row + lane, queries - 1), key = first_key + j;
-          const f32 product = scores[j][lane];
-          scores[j][lane] = $score;
-        }
-        peak = LOAD(scores[j]) > peak ? LOAD(scores[j]) : peak;
+      ROLLED for (int j = 0; j < count; ++j) {
+        const Index key = first_key + j;
+        const Vector product = scores[j];
+        scores[j] = $score;
+        peak = scores[j] > peak ? scores[j] : peak;
       }
       const Vector base = BASE(peak), factor = exp(largest - base);
       largest = peak;
       running *= factor;
-      for (int j = 0; j < count; ++j) {
-        const Vector weight = exp(LOAD(scores[j]) - base);
-        running += weight;
-        STORE(weight, scores[j]);
+      ROLLED for (int j = 0; j < count; ++j) {
+        scores[j] = exp(scores[j] - base);
+        running += scores[j];
       }
-      for (Index column = 0; column < columns; ++column) {
+      ROLLED for (Index column = 0; column < columns; ++column) {
         Vector sum = LOAD(sums[column]) * factor;
         EACH(j, KEYS) {
-          if (j < count) sum = multiply_add(LOAD(scores[j]), (Vector)VALUE(first_key + j, column), sum);
+          if (j < count) sum = multiply_add(scores[j], (Vector)VALUE(first_key + j, column), sum);
         }
         STORE(sum, sums[column]);
       }
     }
     STORE(running, totals);
-    for (Index lane = 0, row = first_row; lane < LANES && row < queries; ++lane, ++row) {
-      for (Index column = 0; column < columns; ++column) {
+    ROLLED for (Index lane = 0, row = first_row; lane < LANES && row < queries; ++lane, ++row) {
+      ROLLED for (Index column = 0; column < columns; ++column) {
         const f32 sum = sums[column][lane], total = totals[lane];
         $finish
       }
@@ -238,11 +237,11 @@ inline constexpr std::string_view attention_single_queries = R"(
       for (int j = 0; j < count; ++j) {
         const Index key = first_key + j;
         Vector products = 0;
-        for (Index k = 0; k < whole; k += LANES) {
+        ROLLED for (Index k = 0; k < whole; k += LANES) {
           products = multiply_add(LOAD(&QUERY(row, k)), LOAD(&KEY(key, k)), products);
         }
         f32 product = sum_of_lanes(products);
-        for (Index k = whole; k < features; ++k) product += QUERY(row, k) * KEY(key, k);
+        ROLLED for (Index k = whole; k < features; ++k) product += QUERY(row, k) * KEY(key, k);
         scores[j] = $score;
         peak = scores[j] > peak ? scores[j] : peak;
       }
@@ -264,8 +263,8 @@ inline constexpr std::string_view attention_single_queries = R"(
       }
     }
     const Index unshifted = columns / LANES * LANES;
-    for (Index column = 0; column < columns; ++column) {
-      const f32 sum = sums[column < unshifted ? column : column + unshifted + LANES - columns];
+    ROLLED for (Index column = 0; column < columns; ++column) {
+        const f32 sum = sums[column < unshifted ? column : column + unshifted + LANES - columns];
       $finish
     })";
 

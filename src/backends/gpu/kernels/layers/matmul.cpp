@@ -4,6 +4,7 @@
 #include "backends/gpu/kernels/layers/product.h"
 #include "backends/gpu/kernels/layers/vectors.h"
 #include "backends/gpu/kernels/lines.h"
+#include "passes/match.h"
 
 namespace tercel::gpu {
 namespace {
@@ -104,7 +105,9 @@ void lower_block_matmul(PlanBuilder& builder, const Group& group) {
   weights.bits = form.bits;
   weights.block = form.block;
   weights.scales = pack_coding(2);
-  weights.zeros = pack_coding(3);
+  const Tensor& zeros = input_of(x, 3);
+  weights.common_zero = scalar_value(is<kind::Broadcast>(zeros) ? input_of(zeros) : zeros);
+  if (!weights.common_zero) weights.zeros = pack_coding(3);
   Inputs a(builder, x);
   if (form.rounds_inputs) a.values = rounded_blocks(builder, a.values, form.block);
   emit_product(builder, matmul_product(builder, group, "block_matmul", a, 0), weights);

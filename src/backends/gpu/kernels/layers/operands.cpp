@@ -15,20 +15,18 @@ using fmt::format;
 
 bool is_quantized(const Tensor& x) { return is<kind::QuantizedMatMul, kind::QuantizedConv>(x); }
 
-/// A dense copy in `dtype`, less the zero points if they have a buffer.
-View centered(PlanBuilder& builder, const View& values, const View& zeros, DType dtype,
-              const Axes& order) {
-  const Shape& shape = values.layout.shape;
-  const View result = builder.temporary(dtype, Layout::dense(shape, order));
+/// Bytes less their zero points, in row-major order.
+View centered(PlanBuilder& builder, const View& bytes, const View& zeros) {
+  const Shape& shape = bytes.layout.shape;
+  const View result = builder.temporary(DType::i16, Layout::row_major(shape));
   Step step(builder);
-  const auto element = [&](const View& view) {
-    const std::string offset = step.offset(view.layout.broadcast(shape).permuted(order), "i");
-    return converted(view.dtype, dtype, format("{}[{}]", step.read(view), offset));
-  };
-  step.define("value", element(values));
-  step.define("zero", zeros.buffer < 0 ? "0" : element(zeros));
+  step.read(bytes, "bytes");
+  step.read(zeros, "zeros");
   step.write(result, "result");
-  step.launch_each("widen", 0, element_count(shape), "result[i] = $value - $zero;");
+  const std::vector<std::string> at =
+      step.offsets({bytes.layout, zeros.layout.broadcast(shape)}, "i");
+  step.launch_each("center", 0, element_count(shape),
+                   format("result[i] = bytes[{}] - zeros[{}];", at[0], at[1]));
   return result;
 }
 
@@ -41,7 +39,27 @@ Inputs::Inputs(PlanBuilder& builder, const Tensor& x)
 }
 
 void Inputs::widen(PlanBuilder& builder, DType sum, const Axes& order) {
-  if (values.dtype != sum) values = centered(builder, values, std::exchange(zero, {}), sum, order);
+  if (values.dtype == sum) return;
+  values = builder.dense(values, order);
+  const View result = builder.temporary(sum, Layout::dense(values.layout.shape, order));
+  const int64_t size = element_count(result.layout.shape);
+  constexpr int64_t stretch = 4096;
+  Step step(builder);
+  define_vectors(step, sum, lanes_for(builder.traits(), sum, size));
+  declare(step, sum);
+  step.write(result, "result");
+  step.number(size, "size");
+  define_constants(step, {{"STRETCH", stretch}});
+  // The last vector overlaps the one before, and the last group takes what is left over.
+  step.launch("widen", 0, {std::max<int64_t>(size / stretch, 1), 1}, R"(
+    const Index first = GROUP * STRETCH, last = first + 2 * STRETCH > size ? size : first + STRETCH;
+    for (Index next = first; next < last; next += LANES) {
+      const Index i = LEAST(next, size - LANES);
+      const VECTOR($a_type) element = LOAD(a + i);
+      STORE($input, result + i);
+    })");
+  values = result;
+  zero = {};
 }
 
 void Inputs::declare(Step& step, DType sum) const {
@@ -80,7 +98,7 @@ View weights_of(PlanBuilder& builder, const Tensor& x) {
     if (std::ranges::count(points.bytes(), std::byte{0}) == points.size()) return view;
     if (constant) return builder.folded(cast(weights, DType::i16) - cast(zeros, DType::i16));
   }
-  return centered(builder, view, zeros_view, DType::i16, axis_range(0, weights.rank()));
+  return centered(builder, view, zeros_view);
 }
 
 bool Weights::is_depth_contiguous() const {
@@ -109,10 +127,11 @@ void Weights::declare(Step& step, DType sum) const {
     return;
   }
   step.read(scales, "scales");
-  step.read(zeros, "zeros");
+  step.define("zero", common_zero ? step.value(Array::scalar(DType::f32, *common_zero))
+                                  : format("LOAD({} + $coding)", step.read(zeros)));
   step.define("coding", format("IN_PANELS({}) + quotient(w, {}) * b_step",
                                step.number(scales.layout.shape.back()), block / parts()));
-  step.define("weight", format("((TO(f32, word >> part * {} & {}u) - LOAD(zeros + $coding)) * "
+  step.define("weight", format("((TO(f32, word >> part * {} & {}u) - $zero) * "
                                "LOAD(scales + $coding))",
                                bits, (1 << bits) - 1));
 }

@@ -2,6 +2,8 @@
 
 // The two operands of a product, in the forms that its kernels read.
 
+#include <optional>
+
 #include "backends/gpu/step.h"
 
 namespace tercel::gpu {
@@ -14,7 +16,8 @@ struct Inputs {
   /// Of the layer `x`.
   Inputs(PlanBuilder& builder, const Tensor& x);
 
-  /// Makes the values of type `sum`, with nothing to subtract. A copy is in that order of axes.
+  /// On a processor, makes the values of type `sum`, with nothing to subtract. A copy is in that
+  /// order of axes.
   void widen(PlanBuilder& builder, DType sum, const Axes& order);
 
   /// Declares `a`, and defines "$a_type", "$a_padding" of that type, and "$input", which is the
@@ -38,6 +41,7 @@ struct Weights {
   int64_t block = 0;
   View scales;
   View zeros;
+  std::optional<double> common_zero;  ///< Instead of `zeros`.
 
   bool is_packed() const { return width > 0; }
   int parts() const { return bits == 0 ? 1 : 32 / bits; }

@@ -87,7 +87,7 @@ int panel_width(const Traits& traits, DType sum, int64_t columns) {
   if (!uses_vectors(traits)) return 16;
   const int lanes = lanes_for(traits, sum);
   int width = lanes * (traits.vector_floats >= 16 ? 4 : 2);
-  while (width > lanes && round_up(columns, width) * 4 > round_up(columns, width / 2) * 5)
+  while (width > lanes && round_up(columns, width) * 8 > round_up(columns, width / 2) * 9)
     width /= 2;
   return width;
 }

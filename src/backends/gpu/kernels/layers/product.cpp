@@ -1,6 +1,7 @@
 #include "backends/gpu/kernels/layers/product.h"
 
 #include "backends/gpu/kernels/layers/spots.h"
+#include "backends/gpu/kernels/layers/vector_tail.h"
 #include "backends/gpu/kernels/layers/vectors.h"
 #include "backends/gpu/source/expressions.h"
 #include "graph/builder/windows.h"
@@ -107,7 +108,7 @@ void emit_product(PlanBuilder& builder, const Product& product, const Weights& w
 
 ProductStep::ProductStep(PlanBuilder& builder, const Product& product, const Weights& weights,
                          int lanes)
-    : Step(builder), product_(product), columns_(weights.columns) {
+    : Step(builder), product_(product), columns_(weights.columns), lanes_(lanes) {
   const Layout& a = product.a.values.layout;
   define_vectors(*this, product.sum(), lanes);
   product.a.declare(*this, product.sum());
@@ -130,7 +131,7 @@ ProductStep::ProductStep(PlanBuilder& builder, const Product& product, const Wei
   define("a_batch", offset(a.axes(0, product.batch_rank), "batch"));
 }
 
-// Neighbouring groups share their weights.
+// Neighbouring groups share their weights or, if all of those stay in a cache, their inputs.
 void ProductStep::launch_tiles(int tile_rows, int tile_columns, int64_t splits, int items,
                                std::string_view body) {
   constexpr int64_t most_parts = 16;  // no word is split
@@ -138,13 +139,20 @@ void ProductStep::launch_tiles(int tile_rows, int tile_columns, int64_t splits, 
   splits = ceil_div(product_.depth(), span);
   const int64_t row_tiles = ceil_div(product_.rows(), tile_rows);
   const int64_t column_tiles = ceil_div(columns_, tile_columns);
+  constexpr int64_t cached_weights = 64 << 10;
+  number(product_.depth() * columns_ <= cached_weights ? column_tiles : 1, "band");
   number(row_tiles, "row_tiles");
   number(column_tiles, "column_tiles");
   define_constants(*this, {{"ROWS", tile_rows}, {"COLUMNS", tile_columns}});
   View parts;
   if (splits == 1) {
     define("share", "const Index batch = layer, first_k = 0, last_k = depth;");
-    define_store(*this, product_);
+    if (stores_vectors_) {
+      define("store", store_lanes_through_tail(*this, product_.group, product_.result, product_.at,
+                                               product_.at.back().axes[0], product_.sum(), lanes_));
+    } else {
+      define_store(*this, product_);
+    }
   } else {
     parts = builder().temporary(
         product_.sum(), Layout::row_major({splits, product_.batches(), product_.rows(), columns_}));
@@ -159,7 +167,8 @@ void ProductStep::launch_tiles(int tile_rows, int tile_columns, int64_t splits, 
   define("body", body);
   launch(product_.name, flop_count(product_.group.anchor()),
          {splits * product_.batches() * column_tiles * row_tiles, items}, R"(
-    const Index first_row = rest(GROUP, row_tiles) * ROWS, strip = quotient(GROUP, row_tiles);
+    const Index tier = quotient(GROUP, band), first_row = rest(tier, row_tiles) * ROWS;
+    const Index strip = quotient(tier, row_tiles) * band + rest(GROUP, band);
     const Index first_column = rest(strip, column_tiles) * COLUMNS;
     const Index layer = quotient(strip, column_tiles);
     $share

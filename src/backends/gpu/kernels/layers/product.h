@@ -20,7 +20,7 @@ struct Product {
   int batch_rank = 0;
   Window window;
   View result;
-  /// In terms of `batch`, `row`, `column` and the number of `columns`.
+  /// In terms of `batch`, `row`, `column` and the number of `columns`. The last is the columns.
   std::vector<Coordinate> at;
 
   DType sum() const;
@@ -40,6 +40,9 @@ class ProductStep : public Step {
   /// Declares the operands, the spots, and `rows`, `columns`, `channels`, `depth` and `a_step`.
   ProductStep(PlanBuilder& builder, const Product& product, const Weights& weights, int lanes);
 
+  /// Makes "$store" take lanes along the columns, as vector_tail.h describes. Not with splits.
+  void store_vectors() { stores_vectors_ = true; }
+
   /// The body has `batch`, `first_row` and `first_column`, with `a` moved to the batch. It sums
   /// from `first_k` to `last_k`, and "$store" takes `value` to `row` and `column`. Several groups
   /// share a tile's depth if there are `splits`, and one more kernel then adds their sums.
@@ -49,6 +52,8 @@ class ProductStep : public Step {
  private:
   const Product& product_;
   int64_t columns_;
+  int lanes_;
+  bool stores_vectors_ = false;
 };
 
 // The forms. For a GPU:

@@ -95,7 +95,7 @@ constexpr std::string_view tiled = R"(
       }
 
       if (next > first_k) {
-        SOME(k, SLAB) EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) {
+        PARTLY_UNROLLED for (int k = 0; k < SLAB; ++k) EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) {
           sums[i][j] = multiply_add(a_slabs[side ^ 1][k][OWN_ROW(i)], b_slabs[side ^ 1][k][OWN_COLUMN(j)], sums[i][j]);
         }
       }
@@ -119,7 +119,7 @@ constexpr std::string_view tiled = R"(
     })";
 
 // A group takes one panel. Four work-items lie across it, each reading four words at once, and the
-// others share its depth.
+// others share its depth. Several runs are in flight at once, which hides the latency of memory.
 constexpr std::string_view streamed = R"(
 #define SHARES (ITEMS / 4)
     typedef struct __attribute__((aligned(4 * sizeof($b_type)))) { $b_type at[4]; } Run;
@@ -133,26 +133,29 @@ constexpr std::string_view streamed = R"(
       starts[i] = (Index)place.offset;
       EACH(j, 4) sums[i][j] = 0;
     }
-    $several_at_once
-    for (Index w = first_k / PARTS + ITEM / 4; w * PARTS < last_k; w += SHARES) {
-      Run run;
+    const Index last_w = quotient(last_k - 1, PARTS);
+    for (Index next = quotient(first_k, PARTS) + ITEM / 4; next <= last_w; next += RUNS * SHARES) {
+      Run runs[RUNS];
+      EACH(run, RUNS) {
+        const Index w = LEAST(next + run * SHARES, last_w);
 #if IS_PACKED
-      const Index column = own_column;
-      run = *(GLOBAL const Run*)(b + $b_column + w * b_step);
+        const Index column = own_column;
+        runs[run] = *(GLOBAL const Run*)(b + $b_column + w * b_step);
 #else
-      EACH(j, 4) {
-        const Index column = LEAST(own_column + j, columns - 1);
-        run.at[j] = b[$b_column + w * b_step];
-      }
+        EACH(j, 4) {
+          const Index column = LEAST(own_column + j, columns - 1);
+          runs[run].at[j] = b[$b_column + w * b_step];
+        }
 #endif
-      EACH(part, PARTS) {
-        const Index k = w * PARTS + part;
-        if (part > 0 && k >= last_k) continue;
-        EACH(i, ROWS) EACH(j, 4) {
+      }
+      EACH(run, RUNS) EACH(part, PARTS) EACH(i, ROWS) {
+        const Index w = LEAST(next + run * SHARES, last_w), k = (next + run * SHARES) * PARTS + part;
+        const $a_type element = k < last_k ? a[starts[i] + k * a_step] : $a_padding;
+        EACH(j, 4) {
           const Index column = own_column + j;
-          const $a_type element = a[starts[i] + k * a_step];
-          const $b_type word = run.at[j];
-          sums[i][j] = multiply_add($input, $weight, sums[i][j]);
+          const $b_type word = runs[run].at[j];
+          const $sum weight = $weight;
+          sums[i][j] = multiply_add($input, k < last_k ? weight : 0, sums[i][j]);
         }
       }
     }
@@ -188,9 +191,8 @@ void emit_streamed_product(PlanBuilder& builder, const Product& product, const W
   const int columns = panel_width(traits, product.sum(), weights.columns);
   const int64_t tiles = tile_count(product, weights.columns, rows, columns);
   ProductStep step(builder, product, weights, 1);
-  define_constants(step, {{"IS_PACKED", weights.is_packed()}});
-  // The loads in flight are what hides the latency of memory.
-  step.define("several_at_once", weights.parts() == 1 ? "_Pragma(\"unroll 4\")" : "");
+  const int runs = (weights.parts() == 1 ? 8 : 2) / (rows == 1 ? 1 : 2);
+  define_constants(step, {{"IS_PACKED", weights.is_packed()}, {"RUNS", runs}});
   step.launch_tiles(rows, columns, splits_for(product, tiles, 2048, traits), traits.group_items,
                     streamed);
 }

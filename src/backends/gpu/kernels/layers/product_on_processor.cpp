@@ -31,7 +31,7 @@ constexpr std::string_view tiles = R"(
         const Spot place = places[i];
         lines[i] = $is_inside ? a + $offset : $padding;
       }
-      for (Index w = 0; w * PARTS < channels; ++w, b += b_step) {
+      ROLLED for (Index w = 0; w * PARTS < channels; ++w, b += b_step) {
         $each_part {
           Vector weights[VECTORS];
           EACH(j, VECTORS) {
@@ -46,13 +46,14 @@ constexpr std::string_view tiles = R"(
         }
       }
     }
-    $sum values[ROWS][COLUMNS];
+    $sum values[ROWS][COLUMNS + (IS_PACKED ? 0 : LANES)];
     EACH(i, ROWS) EACH(j, VECTORS) STORE(sums[i][j], values[i] + j * LANES);
     const Index last_row = LEAST(first_row + ROWS, rows);
     const Index last_column = LEAST(first_column + COLUMNS, columns);
-    for (Index row = first_row; row < last_row; ++row) {
-      for (Index column = first_column; column < last_column; ++column) {
-        const $sum value = values[row - first_row][column - left];
+    ROLLED for (Index row = first_row; row < last_row; ++row) {
+      ROLLED for (Index first = first_column; first < last_column; first += LANES) {
+        const Index count = LEAST(LANES, last_column - first);
+        const Vector total = LOAD(values[row - first_row] + (first - left));
         $store
       }
     })";
@@ -80,10 +81,10 @@ constexpr std::string_view dots = R"(
     }
     $sum values[ROWS][COLUMNS];
     EACH(i, ROWS) EACH(j, COLUMNS) values[i][j] = sum_of_lanes(sums[i][j]);
-    for (Index i = 0, row = first_row; i < ROWS && row < rows; ++i, ++row) {
-      for (Index j = 0, column = first_column; j < COLUMNS && column < columns; ++j, ++column) {
+    ROLLED for (Index i = 0, row = first_row; i < ROWS && row < rows; ++i, ++row) {
+      ROLLED for (Index j = 0, column = first_column; j < COLUMNS && column < columns; ++j, ++column) {
         $sum value = values[i][j];
-        for (Index k = whole; k < depth; ++k) value += lines[i][k] * $last_weight;
+        ROLLED for (Index k = whole; k < depth; ++k) value += lines[i][k] * $last_weight;
         $store
       }
     })";
@@ -94,6 +95,7 @@ void emit_vector_product(PlanBuilder& builder, const Product& product, const Wei
   const DType sum = product.sum();
   ProductStep step(builder, product, weights, lanes_for(builder.traits(), sum));
   define_constants(step, {{"IS_PACKED", weights.is_packed()}});
+  step.store_vectors();
   step.define("padding", product.window.empty()
                              ? "a"
                              : step.read(builder.folded(full(sum, {product.channels()}, 0))));

@@ -148,7 +148,7 @@ void lower_recurrent(PlanBuilder& builder, const Group& group) {
         step, {{"GATES", cell.gates}, {"PHASES", cell.phases}, {"ACROSS", across}, {"ROWS", rows}});
     step.add_helpers(helpers);
     step.define("update", cell.update);
-    step.define("several_at_once", is_processor ? "" : "_Pragma(\"unroll 4\")");
+    step.define("several_at_once", is_processor ? "" : "PARTLY_UNROLLED");
     for (size_t i = 0; const char* name : {"projected", "weights", "initial", "extra"}) {
       step.read(operands[i++], name);
     }

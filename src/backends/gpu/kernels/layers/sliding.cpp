@@ -5,9 +5,9 @@
 #include "backends/gpu/kernels/layers/lowerings.h"
 #include "backends/gpu/kernels/layers/operands.h"
 #include "backends/gpu/kernels/layers/spots.h"
+#include "backends/gpu/kernels/layers/vector_tail.h"
 #include "backends/gpu/kernels/layers/vectors.h"
 #include "backends/gpu/source/expressions.h"
-#include "backends/gpu/source/tail.h"
 #include "graph/labels.h"
 
 namespace tercel::gpu {
@@ -29,36 +29,28 @@ void define_window(Step& step, const View& images, const Window& window, const S
 /// The body leaves in the vector `total` the anchor's elements at `row`, from `channel` on. On a
 /// GPU a work-item has one element, and on a processor all the channels of a place, where the last
 /// vector overlaps the one before.
-void launch_places(Step& step, const Group& group, std::string_view name, DType sum,
+void launch_places(Step& step, const Group& group, std::string_view name, DType sum, int lanes,
                    std::string_view body) {
   PlanBuilder& builder = step.builder();
   const Tensor& x = group.anchor();
   const View result = builder.result_near(group.result(), channels_last(x.rank()));
   step.number(x.extent(1), "channels");
   step.define("body", body);
-  step.define("store", store_through_tail(step, group, result,
-                                          {{place_axes(x.rank()), "row"}, {{1}, "column"}},
-                                          converted(sum, x.dtype(), "value")));
+  const std::vector<Coordinate> at{{place_axes(x.rank()), "row"}, {{1}, "column"}};
+  step.define("store", store_lanes_through_tail(step, group, result, at, 1, sum, lanes));
   if (!uses_vectors(builder.traits())) {
     step.launch_each(name, flop_count(x), x.size(), R"(
-    const Index row = quotient(i, channels), channel = rest(i, channels), column = channel;
+    const Index row = quotient(i, channels), channel = rest(i, channels), first = channel, count = 1;
     $body
-    const $sum value = total;
     $store)");
     return;
   }
   step.launch(name, flop_count(x), {x.size() / x.extent(1), 1}, R"(
     const Index row = GROUP;
     for (Index next = 0; next < channels; next += LANES) {
-      const Index channel = LEAST(next, channels - LANES);
+      const Index channel = LEAST(next, channels - LANES), first = channel, count = LANES;
       $body
-      $sum values[LANES];
-      STORE(total, values);
-      for (int lane = 0; lane < LANES; ++lane) {
-        const Index column = channel + lane;
-        const $sum value = values[lane];
-        $store
-      }
+      $store
     })");
 }
 
@@ -77,23 +69,24 @@ void lower_direct_conv(PlanBuilder& builder, const Group& group) {
   const bool is_depthwise = group_channels == 1 && x.extent(1) == conv.groups;
 
   Step step(builder);
-  define_vectors(step, sum, is_depthwise ? lanes_for(builder.traits(), sum, x.extent(1)) : 1);
+  const int lanes = is_depthwise ? lanes_for(builder.traits(), sum, x.extent(1)) : 1;
+  define_vectors(step, sum, lanes);
   define_window(step, a.values, conv.window, x.shape());
   a.declare(step, sum);
   step.read(weights, "b");
   step.define("weight", widened(weights.dtype, sum, "LOAD(b + w)"));
   step.define("group_channels", is_depthwise ? "1" : step.number(group_channels));
   step.define("group_features", is_depthwise ? "1" : step.number(x.extent(1) / conv.groups));
-  launch_places(step, group, "depthwise", sum, R"(
+  launch_places(step, group, "depthwise", sum, lanes, R"(
     const Spot place = $place;
-    const Index first = quotient(channel, $group_features) * $group_channels;
+    const Index first_input = quotient(channel, $group_features) * $group_channels;
     Index w = channel;
     Vector total = 0;
     $each_tap {
       const Spot tap = $counted_tap;
       for (Index k = 0; k < $group_channels; ++k, w += channels) {
         VECTOR($a_type) element = $a_padding;
-        if ($is_inside) element = LOAD(a + ($offset + first + k));
+        if ($is_inside) element = LOAD(a + ($offset + first_input + k));
         total = multiply_add($input, $weight, total);
       }
     })");
@@ -106,14 +99,14 @@ void lower_pool(PlanBuilder& builder, const Group& group) {
   const DType dtype = working_type(x.dtype());
   const View images = with_channels_last(builder, builder.view(input_of(x)));
   Step step(builder);
-  define_vectors(step, dtype,
-                 is_float(dtype) ? lanes_for(builder.traits(), dtype, x.extent(1)) : 1);
+  const int lanes = is_float(dtype) ? lanes_for(builder.traits(), dtype, x.extent(1)) : 1;
+  define_vectors(step, dtype, lanes);
   define_window(step, images, pool.window, x.shape());
   step.read(images, "a");
   step.define("neutral", neutral(merge, x.dtype()));
   step.define("element", widened(x.dtype(), dtype, "LOAD(a + ($offset + channel))"));
   step.define("merged", merged(merge, dtype, "total", "element"));
-  launch_places(step, group, "pool", dtype, R"(
+  launch_places(step, group, "pool", dtype, lanes, R"(
     const Spot place = $place;
     Vector total = $neutral;
     $each_tap {
@@ -153,24 +146,24 @@ void lower_unpool(PlanBuilder& builder, const Group& group) {
   }
   step.define("each_window", windows);
   step.define("window", index);
-  launch_places(step, group, "unpool", dtype, R"(
+  launch_places(step, group, "unpool", dtype, 1, R"(
     const Index own = row * channels, own_row = row;
     $sum total = 0;
     $each_window {
       const Index row = $window;
       const Spot place = $place;
-      Index first = -1;
+      Index winner = -1;
       $sum largest = 0;
       $each_tap {
         const Spot tap = $counted_tap;
         if (!$is_inside) continue;
         const $sum element = $element;
-        if (first < 0 || (largest == largest && !(element <= largest))) {
-          first = $offset;
+        if (winner < 0 || (largest == largest && !(element <= largest))) {
+          winner = $offset;
           largest = element;
         }
       }
-      if (first == own) total += $pooled;
+      if (winner == own) total += $pooled;
     })");
 }
 

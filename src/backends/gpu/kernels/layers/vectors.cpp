@@ -40,11 +40,21 @@ constexpr std::string_view vectors = R"(
 FUNCTION VECTOR(f32) widen_f16(VECTOR(u16) x) { return vload_half$lanes(0, (const half*)&x); }
 )";
 
+constexpr std::string_view unrolling = R"(
+#define UNROLLED _Pragma("unroll")
+#define PARTLY_UNROLLED _Pragma("unroll 8")
+)";
+
+constexpr std::string_view no_unrolling = R"(
+#define UNROLLED ROLLED
+#define PARTLY_UNROLLED ROLLED
+)";
+
 // `fma` would be emulated on a device that has no such instruction.
 constexpr std::string_view common = R"(
 #define LANES $lanes
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
-#define SOME(i, count) _Pragma("unroll 8") for (int i = 0; i < (count); ++i)
+#define EACH(i, count) UNROLLED for (int i = 0; i < (count); ++i)
+#define ROLLED _Pragma("unroll 1")
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define ALIGNED __attribute__((aligned(16)))
 typedef VECTOR($sum) Vector;
@@ -61,6 +71,27 @@ FUNCTION Vector multiply_add(Vector a, Vector b, Vector c) { return $multiply_ad
 FUNCTION Vector multiply_add(Vector a, Vector b, Vector c) { return a * b + c; }
 #pragma OPENCL FP_CONTRACT OFF
 #endif
+)";
+
+constexpr std::string_view strided_access = R"(
+#define DEFINE_LANES(type, Lanes) \
+  FUNCTION Lanes gather_##type(GLOBAL const type* p, Index stride, Index count) { \
+    if (stride == 0) return *p; \
+    if (stride == 1 && count == LANES) return LOAD(p); \
+    type some[LANES] = {0}; \
+    ROLLED for (Index i = 0; i < count; ++i) some[i] = p[i * stride]; \
+    return LOAD(some); \
+  } \
+  FUNCTION void scatter_##type(Lanes x, GLOBAL type* p, Index stride, Index count) { \
+    if (stride == 1 && count == LANES) { STORE(x, p); return; } \
+    type some[LANES]; \
+    STORE(x, some); \
+    ROLLED for (Index i = 0; i < count; ++i) p[i * stride] = some[i]; \
+  }
+DEFINE_LANES(f32, VECTOR(f32))
+DEFINE_LANES(i32, VECTOR(i32))
+DEFINE_LANES(i8, VECTOR(i8))
+DEFINE_LANES(u8, VECTOR(u8))
 )";
 
 }  // namespace
@@ -83,7 +114,12 @@ void define_vectors(Step& step, DType sum, int lanes) {
   step.define("lanes", lanes);
   step.define("multiply_add", is_float(sum) ? "fma(a, b, c)" : "a * b + c");
   step.add_helpers(lanes == 1 ? single_numbers : vectors);
+  // A processor that stands in for a GPU would take several times as long to compile.
+  const bool stands_in =
+      step.builder().target().device.traits().is_processor && !step.builder().traits().is_processor;
+  step.add_helpers(stands_in ? no_unrolling : unrolling);
   step.add_helpers(common);
+  if (lanes > 1) step.add_helpers(strided_access);
 }
 
 void define_constants(Step& step,
