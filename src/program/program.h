@@ -3,6 +3,7 @@
 // A parsed model, whatever its format was.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -76,6 +77,8 @@ struct Program {
   LazyValues constants;
   /// The constants that users may train, under names that differ.
   std::vector<std::pair<std::string, Slot>> weights;
+  /// The file's own variables, which every session carries. As `SessionOptions::state`.
+  std::map<std::string, std::string> state;
 
   /// The declaration of `body.inputs[position]`.
   const ValueInfo& input(size_t position) const {

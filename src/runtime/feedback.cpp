@@ -40,7 +40,8 @@ std::optional<int64_t> extent_named(std::string_view name, const Program& progra
 }  // namespace
 
 std::vector<Feedback> resolve_feedback(const Model::State& model,
-                                       const std::map<std::string, std::string>& state) {
+                                       std::map<std::string, std::string> state) {
+  state.insert(model.program.state.begin(), model.program.state.end());
   const std::vector<ValueInfo>& outputs = model.program.outputs;
   std::vector<Feedback> feedback;
   for (const auto& [output_name, input_name] : state) {

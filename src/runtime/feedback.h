@@ -17,9 +17,10 @@ struct Feedback {
   size_t input;
 };
 
-/// In the order of the inputs. Refuses a pair that the declarations alone rule out.
+/// Those of `state` and the model's own, in the order of the inputs. Refuses a pair that the
+/// declarations alone rule out.
 std::vector<Feedback> resolve_feedback(const Model::State& model,
-                                       const std::map<std::string, std::string>& state);
+                                       std::map<std::string, std::string> state);
 
 bool feeds_input(std::span<const Feedback> feedback, size_t input);
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from openvino_models import CORE, EXACT, Fed, Graph, assert_matches, fed, files_of, floats, ops, ov
-from small_models import refusal
+
 
 import tercel
 
@@ -86,19 +86,25 @@ def test_a_tensor_iterator_goes_over_slices(slicing):
     assert_matches(files_of(model), graph.feeds)
 
 
-def test_a_variable_is_an_input_and_an_output_that_state_joins():
+@pytest.mark.parametrize("start", ["constant", "none", "empty"])
+def test_a_session_keeps_variables_from_run_to_run(start):
     graph = Graph()
-    x = graph.operand(fed(2, 3))
-    total = ops.add(ops.tanh(ops.read_value(ops.constant(np.zeros((2, 3), np.float32)), "total")), x)
-    files = files_of(ov.Model([ops.result(total)], [ops.assign(total, "total")], graph.parameters))
-    model = tercel.load(files)
-    with refusal("bad_input", "total"):
-        model.prepare().run(graph.feeds)
-    session = model.prepare(state={"total.next": "total"})
+    x = graph.operand(fed(2, 3), [-1, 3])
+    if start == "empty":  # as a key/value cache, for whatever batch comes
+        past = ops.read_value(ops.slice(x, [0], [0], [1], [1]), "v", np.float32, [-1, -1])
+        present = ops.concat([ops.tanh(past), x], 1)
+    else:
+        initial = [ops.constant(floats(2, 3))] if start == "constant" else []
+        present = ops.add(ops.tanh(ops.read_value(*initial, "v", np.float32, [2, 3])), x)
+    files = files_of(ov.Model([ops.result(present)], [ops.assign(present, "v")], graph.parameters))
+    session = tercel.load(files).prepare()
     request = CORE.compile_model(CORE.read_model(*files), "CPU", EXACT).create_infer_request()
-    for _ in range(3):
+    for run in range(5):
+        if run == 3:
+            session.reset_state()
+            request.reset_state()
         (ours,) = session.run(graph.feeds).values()
-        np.testing.assert_allclose(ours, request.infer(graph.feeds)[0], atol=1e-5)
+        np.testing.assert_allclose(ours, request.infer(graph.feeds)[0], atol=1e-5, strict=True)
 
 
 def test_open_axes_take_any_length():

@@ -52,11 +52,21 @@ class GraphReader {
   GraphReader(ProgramBuilder& builder, Constants& constants, const LoadOptions& options)
       : builder_(builder), constants_(constants), options_(options) {}
 
-  void read_model(Element net) {
+  /// Gives the program's state.
+  std::map<std::string, std::string> read_model(Element net) {
     for (auto& [slot, info] : read_graph(net, [&](Origin& origin) { add_input(origin); })) {
       builder_.add_output(slot, output_names_(std::move(info)));
     }
-    for (auto& [slot, info] : assigned_) builder_.add_output(slot, output_names_(std::move(info)));
+    std::map<std::string, std::string> state;
+    for (auto& [variable, output] : assigned_) {
+      const auto input = variables_.extract(variable);
+      if (!input) fail(ErrorCode::invalid_model, "the variable {:?} is assigned more often than it is read", variable);
+      output.info.name = variable + ".next";
+      const ValueInfo info = output_names_(output.info);
+      builder_.add_output(output.slot, info);
+      state[info.name] = input.mapped();
+    }
+    return state;
   }
 
  private:
@@ -120,7 +130,7 @@ class GraphReader {
       if (step.operation == "If") add_branches(layer, step);
       if (step.operation == "Loop" || step.operation == "TensorIterator") add_body(layer, step);
       if (step.operation == "ReadValue") read_variable(layer, only(edges.results_of(layer)), step);
-      if (step.operation == "Assign") assign_variable(layer, only(edges.operands_of(layer)));
+      if (step.operation == "Assign") assigned_.emplace_back(variable_of(layer), output_of(layer, only(edges.operands_of(layer))));
       if (step.operation == "BatchNormInference" && step.inputs.size() == 5) {
         for (const int statistic : {3, 4}) builder_.freeze(step.inputs[statistic]);
       }
@@ -176,23 +186,24 @@ class GraphReader {
     return outputs;
   }
 
-  // A variable becomes an input and an output, which `SessionOptions::state` can join.
+  // A variable becomes an optional input, and an output that sessions feed back into it.
 
-  ValueInfo declared_variable(Element layer, const Origin& value) const {
+  std::string variable_of(Element layer) const {
     if (depth_ > 0) fail(ErrorCode::unsupported, "Tercel has no variables inside a body");
-    ValueInfo info = declared_by(value.port);
-    info.name = text_of(layer.child("data"), "variable_id");
-    return info;
+    return std::string(text_of(layer.child("data"), "variable_id"));
   }
 
   void read_variable(Element layer, const Origin& value, Step& step) {
-    step.inputs = {builder_.new_slot(text_of(layer, "name"))};
-    builder_.add_input(step.inputs[0], input_names_(declared_variable(layer, value)));
-  }
-
-  void assign_variable(Element layer, const Origin& value) {
-    assigned_.push_back({value.slot, declared_variable(layer, value)});
-    assigned_.back().info.name += ".next";
+    const std::string variable = variable_of(layer);
+    const DType dtype = parse_dtype(text_of(value.port, "precision"));
+    const ValueInfo info = input_names_({variable, dtype});
+    if (!variables_.emplace(variable, info.name).second) {
+      fail(ErrorCode::invalid_model, "another layer reads the variable {:?} too", variable);
+    }
+    const Slot slot = builder_.new_slot(text_of(layer, "name"));
+    builder_.add_constant(slot, constant(Array::zeros(dtype, unset_variable)));
+    builder_.add_input(slot, info);
+    step.inputs.insert(step.inputs.begin(), slot);
   }
 
   ProgramBuilder& builder_;
@@ -200,7 +211,8 @@ class GraphReader {
   const LoadOptions& options_;
   DistinctNames input_names_;
   DistinctNames output_names_;
-  std::vector<Output> assigned_;
+  std::map<std::string, std::string> variables_;  // and their inputs
+  std::vector<std::pair<std::string, Output>> assigned_;
   int depth_ = 0;
 };
 
@@ -209,8 +221,10 @@ class GraphReader {
 Program read_graphs(Element net, std::string format, Source& source, const LoadOptions& options) {
   ProgramBuilder builder(std::move(format));
   Constants constants(net, source);
-  GraphReader(builder, constants, options).read_model(net);
-  return std::move(builder).finish();
+  auto state = GraphReader(builder, constants, options).read_model(net);
+  Program program = std::move(builder).finish();
+  program.state = std::move(state);
+  return program;
 }
 
 }  // namespace tercel::openvino

@@ -1,12 +1,17 @@
 #pragma once
 
-// How the operands and results of a Loop or a TensorIterator meet those of its body.
+// What the reader tells the operators for control flow and state.
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "tercel/shape.h"
+
 namespace tercel::openvino {
+
+/// The shape of a variable that no run has assigned. How it starts may depend on the other inputs.
+inline const Shape unset_variable = Shape::filled(6, 0);
 
 /// Parts of a tensor, one for each round. A negative bound counts from one past the end.
 struct Slicing {
@@ -16,6 +21,7 @@ struct Slicing {
   int64_t stride;  ///< The length of a part. Negative if the last comes first.
 };
 
+/// How the operands and results of a Loop or a TensorIterator meet those of its body.
 struct Wiring {
   /// Where an input of the body comes from.
   struct Feed {

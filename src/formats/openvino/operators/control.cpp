@@ -19,6 +19,13 @@ bool is_true(const Call& call, const Tensor& condition) {
 
 Tensor identity(const Call& call) { return call.input(0); }
 
+/// The reader puts the variable before the optional operand that it starts as.
+Tensor read_value(const Call& call) {
+  const Tensor& variable = call.input(0);
+  if (variable.shape() != unset_variable) return variable;
+  return call.has_input(1) ? call.input(1) : full(variable.dtype(), Shape(integers(call, "variable_shape")), 0);
+}
+
 LazyValues branch(const Call& call) {
   return call.run(*call.attribute<Body>(is_true(call, call.input(0)) ? "then_body" : "else_body"));
 }
@@ -145,7 +152,7 @@ LazyValues tensor_iterator(const Call& call) {
 Family control_operators() {
   return {
       {"Assign", identity}, {"Identity", identity},  {"If", branch},
-      {"Loop", loop},       {"ReadValue", identity}, {"TensorIterator", tensor_iterator},
+      {"Loop", loop},       {"ReadValue", read_value}, {"TensorIterator", tensor_iterator},
   };
 }
 
