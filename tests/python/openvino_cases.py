@@ -398,6 +398,11 @@ for more in (
 for more in ({"step": 8.0, "clip": True}, {"step_w": 7.0, "step_h": 9.0}, {"clip": False}):
     settings = {"width": [9.0, 20.0], "height": [14.0, 6.0], "variance": [0.1, 0.1, 0.2, 0.2]}
     case("PriorBoxClustered", [3, 4], [30, 50], offset=0.5, **settings | more)
+for more in ({}, {"framework": "tensorflow", "box_size_scale": 5.0, "normalize": True}):
+    settings = {"base_size": 16, "feat_stride": 8, "min_size": 4, "nms_thresh": 0.5}
+    settings |= {"pre_nms_topn": 40, "post_nms_topn": 30, "ratio": [0.5, 2.0], "scale": [1.0, 2.0]}
+    operands = fed(2, 8, 4, 5, low=0.1), fed(2, 16, 4, 5, low=-0.3, high=0.3), [40.0, 48.0, 1.0]
+    case("Proposal-1", *operands, clip_before_nms=True, **settings | more)
 for softmax in (False, True):
     settings = {"coords": 4, "classes": 3, "num": 2, "mask": [0, 1], "axis": 1, "end_axis": 3}
     case("RegionYolo", fed(2, 16, 3, 2), do_softmax=softmax, **settings)

@@ -94,17 +94,21 @@ def on_reference(model, feeds):
     return [y.data.copy() for y in results]
 
 
-def assert_matches(files, *feeds, tolerance=2e-5, run=on_plugin):
-    """Gives the session. The tolerance is relative to the largest finite magnitude, or to 1."""
+def assert_alike(results, expected, tolerance=2e-5):
+    """The tolerance is relative to the largest finite magnitude, or to 1."""
+    for ours, theirs in zip(results.values(), expected, strict=True):
+        if theirs.dtype.kind == "f":
+            limit = tolerance * np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit, strict=True)
+        else:
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def assert_matches(files, *feeds, run=on_plugin, **tolerance):
+    """Gives the session."""
     session = tercel.load(files).prepare(threads=1)
     for feed in feeds:
-        results = session.run(feed).values()
-        for ours, theirs in zip(results, run(CORE.read_model(*files), feed), strict=True):
-            if theirs.dtype.kind == "f":
-                limit = tolerance * np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
-                np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit, strict=True)
-            else:
-                np.testing.assert_array_equal(ours, theirs, strict=True)
+        assert_alike(session.run(feed), run(CORE.read_model(*files), feed), **tolerance)
     return session
 
 

@@ -86,17 +86,15 @@ def test_a_tensor_iterator_goes_over_slices(slicing):
     assert_matches(files_of(model), graph.feeds)
 
 
-@pytest.mark.parametrize("start", ["constant", "none", "empty"])
-def test_a_session_keeps_variables_from_run_to_run(start):
+def stateful(graph, present):
+    return files_of(ov.Model([ops.result(present)], [ops.assign(present, "v")], graph.parameters))
+
+
+@pytest.mark.parametrize("has_start", [False, True])
+def test_a_session_keeps_variables_from_run_to_run(has_start):
     graph = Graph()
-    x = graph.operand(fed(2, 3), [-1, 3])
-    if start == "empty":  # as a key/value cache, for whatever batch comes
-        past = ops.read_value(ops.slice(x, [0], [0], [1], [1]), "v", np.float32, [-1, -1])
-        present = ops.concat([ops.tanh(past), x], 1)
-    else:
-        initial = [ops.constant(floats(2, 3))] if start == "constant" else []
-        present = ops.add(ops.tanh(ops.read_value(*initial, "v", np.float32, [2, 3])), x)
-    files = files_of(ov.Model([ops.result(present)], [ops.assign(present, "v")], graph.parameters))
+    past = ops.read_value(*[ops.constant(floats(2, 3))] * has_start, "v", np.float32, [2, 3])
+    files = stateful(graph, ops.add(ops.tanh(past), graph.operand(fed(2, 3))))
     session = tercel.load(files).prepare()
     request = CORE.compile_model(CORE.read_model(*files), "CPU", EXACT).create_infer_request()
     for run in range(5):
@@ -105,6 +103,16 @@ def test_a_session_keeps_variables_from_run_to_run(start):
             request.reset_state()
         (ours,) = session.run(graph.feeds).values()
         np.testing.assert_allclose(ours, request.infer(graph.feeds)[0], atol=1e-5, strict=True)
+
+
+def test_a_cache_starts_empty_for_whatever_batch_comes():
+    graph = Graph()
+    x = graph.operand(fed(2, 3), [-1, 3])
+    past = ops.read_value(ops.slice(x, [0], [0], [1], [1]), "v", np.float32, [-1, -1])
+    session = tercel.load(stateful(graph, ops.concat([past, x], 1))).prepare()
+    for count in (1, 2, 3):
+        (cache,) = session.run(graph.feeds).values()
+        np.testing.assert_array_equal(cache, np.tile(graph.feeds["x0"], count))
 
 
 def test_open_axes_take_any_length():

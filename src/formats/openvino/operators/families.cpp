@@ -20,6 +20,7 @@ const OperatorTable& table() {
       {"Pools", pool_operators()},
       {"Prior boxes", prior_operators()},
       {"Products", product_operators()},
+      {"Region proposals", proposal_operators()},
       {"Quantization", quantization_operators()},
       {"Rearrangement", rearrangement_operators()},
       {"Recurrent", recurrent_operators()},

@@ -21,6 +21,7 @@ Family normalization_operators();
 Family pool_operators();
 Family prior_operators();
 Family product_operators();
+Family proposal_operators();
 Family quantization_operators();
 Family rearrangement_operators();
 Family recurrent_operators();
