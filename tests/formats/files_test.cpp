@@ -46,6 +46,7 @@ TEST_F(Files, SaysWhatAFileIsIfItIsNoModel) {
            {"version https://git-lfs.github.com/spec/v1\noid sha256:", "Git LFS pointer"},
            {"PK\x03\x04\x14", "zip archive"},
            {Bytes("\x08\0\0\0TFL3", 8), "TFLite"},
+           {"PK\x03\x04" + Bytes(26, ' ') + "metadata.json", "a Keras file"},
            {"\x01\x02\xff", R"(3 bytes of an unknown kind that begin "\x01\x02\xff")"},
            {whole.substr(0, whole.size() / 2), "truncated download"}}) {
     EXPECT_REFUSAL(invalid_model, file.second, load_file(file.first));
