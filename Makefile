@@ -9,6 +9,7 @@ PICTURE ?= examples/digits/seven.png
 WORKLOADS ?= $(BUILD)/workloads
 THREADS ?= 2
 BENCH_FLAGS ?=
+BUNDLE_BUILD ?= $(BUILD)-bundle
 
 venv := $(CURDIR)/.venv
 sudo := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -26,7 +27,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained interop bench bench-formats bench-interop bench-tensors lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained interop bench bench-formats bench-interop bench-tensors cuda-bundle lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -79,6 +80,17 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(MAKE) bench-tensors
 	$(MAKE) bench-interop
 	$(MAKE) bench-formats
+
+# For a machine with a GPU. The Python package fits only PYTHON's version, so this is a build apart.
+cuda-bundle: override BUILD := $(BUNDLE_BUILD)
+cuda-bundle: packages
+	$(PYTHON) -m venv $(BUILD)/venv
+	$(BUILD)/venv/bin/pip install --quiet --disable-pip-version-check -c requirements/test.txt \
+	  nanobind numpy nvidia-cuda-nvrtc
+	$(configure) -DTERCEL_BUILD_PYTHON=ON -DTERCEL_BUILD_TESTS=ON \
+	  -DPython_EXECUTABLE="$(abspath $(BUILD))/venv/bin/python"
+	$(compile) --target tercel_cli tercel_python tercel_tests
+	$(BUILD)/venv/bin/python -m benchmarks.cuda.bundle $(BUILD)
 
 # The folder gets its name last, so that an interrupted export is not taken for a whole one.
 $(BUILD)/workloads: $(wildcard benchmarks/models/*.py) | .venv/test.installed .venv/bench.installed

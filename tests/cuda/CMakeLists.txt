@@ -21,6 +21,7 @@ file(GLOB sources CONFIGURE_DEPENDS mock/*.cpp)
 add_library(tercel_mock_cuda MODULE ${sources})
 target_include_directories(tercel_mock_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tercel_mock_cuda PRIVATE TERCEL_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+target_compile_options(tercel_mock_cuda PRIVATE -U_FORTIFY_SOURCE)  # it jumps between stacks
 target_link_options(tercel_mock_cuda PRIVATE LINKER:--no-as-needed)
 target_link_libraries(tercel_mock_cuda PRIVATE ${NVRTC_LIBRARY} ${CMAKE_DL_LIBS})
 # The kernels that it has built go stale with it.

@@ -16,12 +16,17 @@ std::string kernel_names(const Plan& plan) {
   return names;
 }
 
-void expect_right_and_steady(const Plan& plan, const Graph& graph, double tolerance) {
+std::vector<Array> checked_run(const Plan& plan, const Graph& graph, double tolerance) {
   const std::vector<Array> expected = reference::evaluate(graph, values_of_inputs(graph));
-  const std::vector<Array> first = run_plan(plan, graph);
+  std::vector<Array> actual = run_plan(plan, graph);
   for (size_t i = 0; i < expected.size(); ++i) {
-    ASSERT_EQ(difference(first[i], expected[i], tolerance), "") << "output " << i;
+    EXPECT_EQ(difference(actual[i], expected[i], tolerance), "") << "output " << i;
   }
+  return actual;
+}
+
+void expect_right_and_steady(const Plan& plan, const Graph& graph, double tolerance) {
+  const std::vector<Array> first = checked_run(plan, graph, tolerance);
   for (const char* run : {"captured", "replayed"}) {
     const std::vector<Array> again = run_plan(plan, graph);
     for (size_t i = 0; i < first.size(); ++i) {
@@ -36,12 +41,20 @@ class OnCudaCase : public OnCuda, public ::testing::WithParamInterface<Case> {};
 
 TEST_P(OnCudaCase, MatchesTheReferenceWithAndWithoutTheLibraries) {
   const Graph graph(GetParam().build(s));
+  const auto check = [&](const Plan& plan) {
+    // The mock is slow, and could not vary from run to run.
+    if (mock != nullptr) {
+      checked_run(plan, graph);
+    } else {
+      expect_right_and_steady(plan, graph);
+    }
+  };
   const auto with_libraries = plan_for(graph);
-  expect_right_and_steady(*with_libraries, graph);
+  check(*with_libraries);
   const Variable never("TERCEL_CUDA_LIBRARY_FLOPS", "inf");
   if (const auto plan = plan_for(graph); kernel_names(*plan) != kernel_names(*with_libraries)) {
     SCOPED_TRACE("on generated kernels");
-    expect_right_and_steady(*plan, graph);
+    check(*plan);
   }
 }
 

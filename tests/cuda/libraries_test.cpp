@@ -92,6 +92,17 @@ TEST_F(OnCudaLibraries, ConvolveLinesImagesAndVolumes) {
               Not(HasSubstr("cudnn")));
 }
 
+TEST_F(OnCudaLibraries, MultiplyThePixelsOfAnImageWithItsChannelsLast) {
+  const auto pointwise = [&](const Tensor& image) {
+    return conv(image, s.weight({8, 16, 1, 1}), square(1, 1, 0)) + s.weight({8, 1, 1});
+  };
+  const Tensor with_residual = pointwise(s.image({2, 16, 5, 4})) + s.image({2, 8, 5, 4});
+  EXPECT_EQ(kernels_of(permute_dims(with_residual, {0, 2, 3, 1})), "cublaslt");
+  EXPECT_EQ(kernels_of(relu(pointwise(s.image({2, 16, 5, 4}))), Precision::bf16),
+            "convert cublaslt elementwise");
+  EXPECT_EQ(kernels_of(pointwise(s.input({2, 16, 5, 4}))), "cudnn elementwise");
+}
+
 // With 13 bits, each product and each sum is exact in f32. TF32 would lose the last two.
 TEST_F(OnCudaLibraries, ComputeInFullF32ByDefault) {
   constexpr double value = 1 + 1.0 / 4096;

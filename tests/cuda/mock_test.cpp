@@ -1,14 +1,11 @@
 // What only the mock can show, or be made to do.
 
-#include <dlfcn.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "backends/cuda/api/search.h"
 #include "backends/cuda/devices.h"
 #include "backends/cuda/queue.h"
-#include "cuda/mock/controls.h"
 #include "cuda/on_device.h"
 #include "support/refusals.h"
 #include "support/scratch_folder.h"
@@ -20,9 +17,6 @@ class OnCudaMock : public OnCuda {
  protected:
   void SetUp() override {
     OnCuda::SetUp();
-    void* driver = dlopen(cuda::locate("libcuda.so.1").c_str(), RTLD_LAZY);
-    if (driver != nullptr)
-      mock = static_cast<mock::Controls*>(dlsym(driver, "tercel_mock_controls"));
     if (mock == nullptr) GTEST_SKIP() << "the driver is not the mock";
   }
 
@@ -46,7 +40,6 @@ class OnCudaMock : public OnCuda {
     return Graph({softmax(matmul(image, s.weight({6, 24})), 3)});
   }
 
-  mock::Controls* mock = nullptr;
   std::optional<gpu::Device> fresh;
 };
 

@@ -45,25 +45,55 @@ TEST(CudaToolkit, CompilesCubinsOrElsePtxAndContractsNothing) {
   EXPECT_REFUSAL(no_device, "NVRTC 13 cannot compile for sm_35", cuda::Compiler(35, majors));
 }
 
-TEST(CudaToolkit, CudnnAcceptsTheDescriptionsOfConvolutions) {
+// From 9.8 on, cuDNN plans for a device of which it has only a description.
+constexpr std::string_view h100 = R"({
+  "deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000, "cudaDeviceId": 0,
+  "pciDeviceId": 0, "isTccDriver": 0, "supportCoopLaunch": 1, "multiProcessorCount": 132,
+  "warpSize": 32, "maxGridSize": [2147483647, 65535, 65535], "maxBlockSize": [1024, 1024, 64],
+  "maxCtasPerSM": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "regsPerBlock": 65536,
+  "maxRegistersPerSM": 65536, "maxSharedMemoryPerBlock": 49152,
+  "maxSharedMemoryPerBlockOptin": 232448, "reservedSharedMemoryPerBlock": 1024,
+  "totalGlobalMem": 85000000000, "l2CacheSize": 52428800, "smClockRateKHz": 1980000,
+  "memClockRateKHz": 2619000})";
+
+TEST(CudaToolkit, CudnnHasEnginesForAnH100) {
+  using Name = cuda::CudnnApi::Name;
   std::optional<cuda::CudnnApi> api;
   for (const int major : {13, 12}) {
     refuses(ErrorCode::no_device, "", [&] { api = cuda::CudnnApi::load(major); });
   }
-  if (!api) GTEST_SKIP() << "cuDNN 9 is not installed";
+  if (!api || api->library.find<size_t()>("cudnnGetVersion")() < 90800) {
+    GTEST_SKIP() << "cuDNN 9.8 or later is not installed";
+  }
+  // These numbers are CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, its JSON, CUDNN_TYPE_CHAR, and the
+  // attributes by which a heuristic and a plan take it.
   cuda::Descriptors descriptors(*api);
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
-    const auto describe = [&](const Shape& x, const Shape& w, const Shape& y,
-                              const Window& window) {
-      const Axes order = dtype == DType::f32 ? axis_range(0, x.size()) : channels_last(x.size());
-      cuda::describe(descriptors, {dtype, Layout::dense(x, order), Layout::dense(w, order),
-                                   Layout::dense(y, order), window});
+  auto* const device = descriptors.blank(cuda::cudnnBackendDescriptorType_t{38});
+  const std::string json(h100);
+  api->set(device, Name{2702}, cuda::CudnnApi::Type{24}, std::ssize(json) + 1, json.c_str());
+  api->finalize(device);
+  const cuda::Planner planner{.heuristic = {{Name{204}, device}}, .plan = {{Name{407}, device}}};
+
+  for (const auto& [type, on_tensor_cores] : {std::pair(DType::f32, false),
+                                              {DType::f32, true},
+                                              {DType::f16, true},
+                                              {DType::bf16, true}}) {
+    const auto has_engine = [&, dtype = type, is_last = on_tensor_cores](
+                                const Shape& x, const Shape& w, const Shape& y,
+                                const Window& window) {
+      const Axes order = is_last ? channels_last(x.size()) : axis_range(0, x.size());
+      return cuda::find_engine(*api, planner,
+                               {dtype, Layout::dense(x, order), Layout::dense(w, order),
+                                Layout::dense(y, order), window, is_last}) != nullptr;
     };
-    describe({2, 8, 9, 9}, {6, 4, 3, 3}, {2, 6, 5, 5}, square(3, 2, 1));
-    describe({1, 4, 1, 21}, {6, 4, 1, 5}, {1, 6, 1, 9}, {{}, {5, 2, 2, 3, 1}});
-    describe({1, 2, 5, 6, 7}, {3, 2, 2, 2, 2}, {1, 3, 4, 5, 6}, Window::filled(3, {2}));
-    EXPECT_REFUSAL(no_device, "cudnnBackendFinalize",
-                   describe({2, 8, 9, 9}, {6, 4, 3, 3}, {2, 6, 6, 5}, square(3, 2, 1)));
+    SCOPED_TRACE(name_of(type));
+    EXPECT_TRUE(has_engine({1, 64, 56, 56}, {64, 64, 3, 3}, {1, 64, 56, 56}, square(3, 1, 1)));
+    EXPECT_TRUE(has_engine({1, 512, 7, 7}, {2048, 512, 1, 1}, {1, 2048, 7, 7}, square(1, 1, 0)));
+    EXPECT_TRUE(has_engine({2, 8, 9, 9}, {6, 4, 3, 3}, {2, 6, 5, 5}, square(3, 2, 1)));
+    EXPECT_TRUE(has_engine({1, 8, 1, 21}, {8, 8, 1, 5}, {1, 8, 1, 10}, {{}, {5, 2, 2, 3, 3}}));
+    EXPECT_TRUE(
+        has_engine({1, 8, 5, 6, 7}, {8, 8, 2, 2, 2}, {1, 8, 4, 5, 6}, Window::filled(3, {2})));
+    EXPECT_FALSE(has_engine({2, 8, 9, 9}, {6, 4, 3, 3}, {2, 6, 6, 5}, square(3, 2, 1)));
   }
 }
 

@@ -73,18 +73,8 @@ def test_functions_constants_and_structs(library):
         others = [f"-isystem{path}" for path in (folder, *FOLDERS)]
         if library.startswith(("Cublas", "Cudnn")):
             folders_with("crt/host_defines.h")  # they include it, and only a toolkit has it
-        command = [
-            "c++",
-            "-std=c++20",
-            "-fsyntax-only",
-            "-w",
-            f"-I{SOURCES}",
-            *others,
-            "-xc++",
-            "-",
-        ]
-        done = subprocess.run(command, input=assertions(library), capture_output=True, text=True)
-        assert done.returncode == 0, f"{folder}: {done.stderr}"
+        command = ["c++", "-std=c++20", "-fsyntax-only", "-w", f"-I{SOURCES}", *others]
+        subprocess.run([*command, "-xc++", "-"], input=assertions(library), text=True, check=True)
 
 
 def test_types_of_the_attributes_of_cublaslt():

@@ -55,8 +55,8 @@ Allocations& pinned_memory = *new Allocations;
 void expect_within(const Allocations& memory, const void* start, int64_t bytes) {
   const std::scoped_lock lock(memory_mutex);
   const auto* first = static_cast<const char*>(start);
-  auto found = memory.upper_bound(first);
-  expect(found != memory.begin() && (--found, first + bytes <= found->first + found->second),
+  const auto found = std::make_reverse_iterator(memory.upper_bound(first));
+  expect(found != memory.rend() && first + bytes <= found->first + found->second,
          &memory == &pinned_memory ? "an asynchronous copy needs pinned memory"
                                    : "the bytes must be within an allocation on the device");
 }

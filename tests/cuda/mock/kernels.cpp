@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csetjmp>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -110,7 +111,7 @@ std::string build_for_host(std::string source) {
   const std::string command =
       TERCEL_HOST_COMPILER
       " -std=c++17 -w -pipe -shared -fPIC -nostdlib -fno-exceptions -fno-gnu-unique"
-      " -ffp-contract=off -o '" +
+      " -O1 -march=native -ffp-contract=off -o '" +
       library.path + "' -x c++ '" + text.path + "' -lgcc";
   // NOLINTNEXTLINE(bugprone-command-processor)
   expect(std::system(command.c_str()) == 0, "the mock lacks something that a kernel uses");
@@ -119,50 +120,47 @@ std::string build_for_host(std::string source) {
   return binary.str();
 }
 
-/// Runs each thread of a block as far as its next barrier, in turn.
+/// Runs each thread of a block as far as its next barrier, in turn. A context only gives a thread
+/// its stack: a jump is many times quicker than `swapcontext`, which calls the system.
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp)
 class Block {
  public:
-  static void run(const CUfunc_st& function, const uint64_t* arguments, unsigned block,
-                  unsigned count) {
-    work = [&] {
-      const unsigned own = running;
-      function.run(arguments, block, own, wait);
-      has_ended[own] = true;
-    };
-    has_ended.assign(count, false);
-    start(0);
-    if (has_ended[0]) {  // with no barrier, and so the others need no stacks
-      for (unsigned thread = 1; thread < count; ++thread) {
-        function.run(arguments, block, thread, [] { expect(false, "all must reach a barrier"); });
-      }
-      return;
+  static void run(unsigned count, const std::function<void(unsigned thread)>& body) {
+    work = &body;
+    for (ended = 0; ended < count;) {
+      expect(ended == 0, "all the threads of a block must reach a barrier");
+      for (running = 0; running < count; ++running) resume();
     }
-    for (unsigned thread = 1; thread < count; ++thread) start(thread);
-    while (!has_ended[0]) {
-      expect(std::ranges::count(has_ended, true) == 0, "all threads must reach a barrier");
-      for (running = 0; running < count; ++running) swapcontext(&scheduler, &threads[running]);
-    }
-    expect(std::ranges::count(has_ended, false) == 0, "all threads must reach a barrier");
+  }
+
+  static void wait() {
+    if (_setjmp(threads[running]) == 0) _longjmp(scheduler, 1);
   }
 
  private:
-  static void wait() { swapcontext(&threads[running], &scheduler); }
-
-  static void start(unsigned thread) {
-    ucontext_t& context = threads[running = thread];
-    if (context.uc_link == nullptr) getcontext(&context);
-    context.uc_stack = {.ss_sp = stacks[thread], .ss_size = sizeof stacks[thread]};
-    context.uc_link = &scheduler;
-    makecontext(&context, +[] { work(); }, 0);
-    swapcontext(&scheduler, &context);
+  [[noreturn]] static void serve() {
+    for (;; wait()) {
+      (*work)(running);
+      ++ended;
+    }
   }
 
-  static inline std::function<void()> work;
-  static inline std::vector<bool> has_ended;
-  static inline unsigned running;
-  static inline ucontext_t scheduler, threads[1024];
-  static inline char stacks[1024][64 << 10];
+  static void resume() {
+    if (_setjmp(scheduler) != 0) return;
+    if (running < started) _longjmp(threads[running], 1);
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {.ss_sp = stacks[started++], .ss_size = sizeof stacks[0]};
+    makecontext(&context, serve, 0);
+    setcontext(&context);
+  }
+
+  static inline const std::function<void(unsigned)>* work;
+  static inline unsigned started, running, ended;
+  static inline jmp_buf scheduler, threads[1024];
+  static inline char stacks[1024][(64 << 10) + 320];  // askew, to spread over the caches' sets
 };
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
 
 // A program is compiled on the thread that created it.
 thread_local std::string last_source;
@@ -233,8 +231,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   }
   ++tercel_mock_controls.kernel_launches;
   const auto work = [=] {
-    for (unsigned block = blocks; block-- > 0;)
-      Block::run(*function, arguments.data(), block, threads);
+    for (unsigned block = blocks; block-- > 0;) {
+      Block::run(threads, [&](unsigned thread) {
+        function->run(arguments.data(), block, thread, Block::wait);
+      });
+    }
   };
   return enqueue(stream, work) ? CUDA_SUCCESS : capture_invalidated;
 }

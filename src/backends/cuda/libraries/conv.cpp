@@ -56,7 +56,7 @@ void finish_from_narrow(gpu::PlanBuilder& builder, const Group& group, const Vie
 
 bool lower_at(Precision precision, Cudnn& library, gpu::PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
-  const std::shared_ptr<Cudnn::Engine> engine = library.choose(convolution_of(x, precision));
+  const std::shared_ptr<Engine> engine = library.choose(convolution_of(x, precision));
   if (!engine) return false;
   const DType dtype = storage_type(precision);
   const Axes order = order_for(precision, x.rank());
@@ -93,7 +93,7 @@ bool suits_cudnn(const Tensor& conv) {
   const auto touches_image = [](const WindowAxis& axis) {
     return std::max(axis.pad_before, axis.pad_after) < axis.reach();
   };
-  return !is_depthwise && !is_huge && window.size() >= 1 && window.size() <= 3 &&
+  return !is_depthwise && !is_huge && !window.empty() && window.size() <= 3 &&
          std::ranges::all_of(window, touches_image);
 }
 

@@ -42,12 +42,29 @@ Descriptor describe_window(Descriptors& descriptors, const Window& window) {
                            {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, each(&WindowAxis::stride)}});
 }
 
+Descriptor describe(Descriptors& descriptors, const Convolution& convolution) {
+  const auto& [dtype, x, w, y, window, allows_tensor_cores] = convolution;
+  const auto [x_id, w_id, y_id] = tensor_ids;
+  Descriptor input = describe_tensor(descriptors, dtype, x, x_id);
+  Descriptor weights = describe_tensor(descriptors, dtype, w, w_id);
+  Descriptor output = describe_tensor(descriptors, dtype, y, y_id);
+  Descriptor sliding = describe_window(descriptors, window);
+  return descriptors.make(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                          {{CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, input},
+                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, weights},
+                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, output},
+                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, sliding},
+                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F},
+                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.0F}});
+}
+
 /// The configurations of engines that a heuristic proposes, best first.
-std::vector<Descriptor> proposals(Descriptors& descriptors, Descriptor graph,
-                                  cudnnBackendHeurMode_t mode) {
+std::vector<Descriptor> proposals(Descriptors& descriptors, const Planner& planner,
+                                  Descriptor graph, cudnnBackendHeurMode_t mode) {
   Descriptor heuristic = descriptors.make(
       CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
-      {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph}, {CUDNN_ATTR_ENGINEHEUR_MODE, mode}});
+      {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph}, {CUDNN_ATTR_ENGINEHEUR_MODE, mode}},
+      planner.heuristic);
   std::vector<Descriptor> found(
       descriptors.get(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, std::span<Descriptor>()));
   if (found.empty()) return found;
@@ -84,25 +101,37 @@ auto unless_refused(const Attempt& attempt) -> decltype(attempt()) {
 
 }  // namespace
 
-Descriptor describe(Descriptors& descriptors, const Convolution& convolution) {
-  const auto& [dtype, x, w, y, window, allows_tensor_cores] = convolution;
-  const auto [x_id, w_id, y_id] = tensor_ids;
-  Descriptor input = describe_tensor(descriptors, dtype, x, x_id);
-  Descriptor weights = describe_tensor(descriptors, dtype, w, w_id);
-  Descriptor output = describe_tensor(descriptors, dtype, y, y_id);
-  Descriptor sliding = describe_window(descriptors, window);
-  return descriptors.make(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-                          {{CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, input},
-                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, weights},
-                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, output},
-                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, sliding},
-                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F},
-                           {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.0F}});
+std::shared_ptr<Engine> find_engine(const CudnnApi& api, const Planner& planner,
+                                    const Convolution& convolution) {
+  auto engine = std::make_shared<Engine>(api);
+  Descriptors& descriptors = engine->descriptors;
+  Descriptor graph = unless_refused([&] {
+    return descriptors.make(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
+                            {{CUDNN_ATTR_OPERATIONGRAPH_OPS, describe(descriptors, convolution)}},
+                            planner.graph);
+  });
+  if (graph == nullptr) return nullptr;
+  const auto adopt = [&](Descriptor configuration) {
+    if (!is_faithful(descriptors, configuration, convolution.allows_tensor_cores)) return false;
+    engine->plan =
+        descriptors.make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                         {{CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration}}, planner.plan);
+    descriptors.get(engine->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                    std::span<int64_t>(&engine->workspace_bytes, 1));
+    return engine->workspace_bytes <= most_workspace_bytes;
+  };
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    const auto propose = [&] { return proposals(descriptors, planner, graph, mode); };
+    for (Descriptor proposal : unless_refused(propose)) {
+      if (unless_refused([&] { return adopt(proposal); })) return engine;
+    }
+  }
+  return nullptr;
 }
 
 Cudnn::Cudnn(const Context& context, int major) : context_(context), api_(CudnnApi::load(major)) {
   const Current current(context_);
-  planner_ = make_handle();
+  planning_handle_ = make_handle();
 }
 
 std::shared_ptr<cudnnContext> Cudnn::make_handle() const {
@@ -111,32 +140,7 @@ std::shared_ptr<cudnnContext> Cudnn::make_handle() const {
   return context_.own(handle, api_.destroy);
 }
 
-std::shared_ptr<Cudnn::Engine> Cudnn::search(const Convolution& convolution) const {
-  auto engine = std::make_shared<Engine>(api_);
-  Descriptors& descriptors = engine->descriptors;
-  Descriptor graph =
-      descriptors.make(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
-                       {{CUDNN_ATTR_OPERATIONGRAPH_OPS, describe(descriptors, convolution)},
-                        {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, planner_.get()}});
-  const auto adopt = [&](Descriptor configuration) {
-    if (!is_faithful(descriptors, configuration, convolution.allows_tensor_cores)) return false;
-    engine->plan = descriptors.make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-                                    {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, planner_.get()},
-                                     {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration}});
-    descriptors.get(engine->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                    std::span<int64_t>(&engine->workspace_bytes, 1));
-    return engine->workspace_bytes <= most_workspace_bytes;
-  };
-  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    for (Descriptor proposal :
-         unless_refused([&] { return proposals(descriptors, graph, mode); })) {
-      if (unless_refused([&] { return adopt(proposal); })) return engine;
-    }
-  }
-  return nullptr;
-}
-
-std::shared_ptr<Cudnn::Engine> Cudnn::choose(const Convolution& convolution) {
+std::shared_ptr<Engine> Cudnn::choose(const Convolution& convolution) {
   const auto& [dtype, x, w, y, window, allows_tensor_cores] = convolution;
   const Fingerprint key =
       fingerprint_of(dtype, x.fields(), w.fields(), y.fields(), window, allows_tensor_cores);
@@ -147,7 +151,10 @@ std::shared_ptr<Cudnn::Engine> Cudnn::choose(const Convolution& convolution) {
     std::erase_if(engines_, [](const auto& entry) { return entry.second.use_count() <= 1; });
     next_sweep_ = engines_.size() + most_idle_engines;
   }
-  return engines_[key] = unless_refused([&] { return search(convolution); });
+  cudnnHandle_t handle = planning_handle_.get();
+  const Planner planner{.graph = {{CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle}},
+                        .plan = {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle}}};
+  return engines_[key] = find_engine(api_, planner, convolution);
 }
 
 void Cudnn::enqueue(Engine& engine, const std::array<void*, 3>& pointers, void* workspace,

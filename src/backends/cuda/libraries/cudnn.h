@@ -21,26 +21,35 @@ struct Convolution {
   bool allows_tensor_cores = false;
 };
 
-/// The operation, after the descriptors of its parts. This needs no device.
-cudnnBackendDescriptor_t describe(Descriptors& descriptors, const Convolution& convolution);
+struct Engine {
+  explicit Engine(const CudnnApi& api) : descriptors(api) {}
+
+  Descriptors descriptors;
+  cudnnBackendDescriptor_t plan = nullptr;
+  int64_t workspace_bytes = 0;
+  std::mutex mutex;  ///< Not all of cuDNN's plans bear two threads.
+};
+
+/// What names the device to each of three descriptors: a handle or, where there is no device to
+/// make one on, a description.
+struct Planner {
+  std::vector<Descriptors::Attribute> graph;
+  std::vector<Descriptors::Attribute> heuristic;
+  std::vector<Descriptors::Attribute> plan;
+};
+
+/// The library's first choice among those that are exact enough and give the same bits each time,
+/// or null. Nothing is timed.
+std::shared_ptr<Engine> find_engine(const CudnnApi& api, const Planner& planner,
+                                    const Convolution& convolution);
 
 /// Thread-safe.
 class Cudnn {
  public:
-  struct Engine {
-    explicit Engine(const CudnnApi& api) : descriptors(api) {}
-
-    Descriptors descriptors;
-    cudnnBackendDescriptor_t plan = nullptr;
-    int64_t workspace_bytes = 0;
-    std::mutex mutex;  ///< Not all of cuDNN's plans bear two threads.
-  };
-
   /// Throws `no_device` if it cannot start.
   Cudnn(const Context& context, int major);
 
-  /// The library's first choice among those that are exact enough and give the same bits each
-  /// time, or null. Nothing is timed.
+  /// As `find_engine`, but once for each convolution.
   std::shared_ptr<Engine> choose(const Convolution& convolution);
 
   /// The pointers are to x, w and y.
@@ -49,12 +58,11 @@ class Cudnn {
 
  private:
   std::shared_ptr<cudnnContext> make_handle() const;
-  std::shared_ptr<Engine> search(const Convolution& convolution) const;
 
   Context context_;
   CudnnApi api_;
   std::mutex mutex_;
-  std::shared_ptr<cudnnContext> planner_;
+  std::shared_ptr<cudnnContext> planning_handle_;
   /// They outlive Tercel's plans, which may go while the process ends and cuDNN has shut down.
   std::unordered_map<Fingerprint, std::shared_ptr<Engine>> engines_;
   size_t next_sweep_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <ranges>
 #include <span>
 #include <vector>
@@ -50,8 +51,10 @@ class Descriptors {
 
   /// A finalized one. Throws if cuDNN refuses it.
   cudnnBackendDescriptor_t make(cudnnBackendDescriptorType_t type,
-                                std::initializer_list<Attribute> attributes) {
+                                std::vector<Attribute> attributes,
+                                const std::vector<Attribute>& more = {}) {
     cudnnBackendDescriptor_t descriptor = blank(type);
+    attributes.insert(attributes.end(), more.begin(), more.end());
     for (const Attribute& attribute : attributes) {
       api_.set(descriptor, attribute.name, attribute.type, attribute.count, attribute.values);
     }
@@ -69,8 +72,9 @@ class Descriptors {
   }
 
  private:
-  static CudnnApi::Type type_of(int64_t) { return CUDNN_TYPE_INT64; }
-  static CudnnApi::Type type_of(float) { return CUDNN_TYPE_FLOAT; }
+  /// Exactly that, since a narrower integer would be read as eight bytes.
+  static CudnnApi::Type type_of(std::same_as<int64_t> auto) { return CUDNN_TYPE_INT64; }
+  static CudnnApi::Type type_of(std::same_as<float> auto) { return CUDNN_TYPE_FLOAT; }
   static CudnnApi::Type type_of(void*) { return CUDNN_TYPE_VOID_PTR; }
   static CudnnApi::Type type_of(cudnnHandle_t) { return CUDNN_TYPE_HANDLE; }
   static CudnnApi::Type type_of(cudnnBackendDescriptor_t) { return CUDNN_TYPE_BACKEND_DESCRIPTOR; }
@@ -78,9 +82,6 @@ class Descriptors {
   static CudnnApi::Type type_of(cudnnConvolutionMode_t) { return CUDNN_TYPE_CONVOLUTION_MODE; }
   static CudnnApi::Type type_of(cudnnBackendHeurMode_t) { return CUDNN_TYPE_HEUR_MODE; }
   static CudnnApi::Type type_of(cudnnBackendNumericalNote_t) { return CUDNN_TYPE_NUMERICAL_NOTE; }
-  /// A narrower integer would be read as eight bytes.
-  template <class T>
-  static CudnnApi::Type type_of(T) = delete;
 
   const CudnnApi& api_;
   std::vector<cudnnBackendDescriptor_t> made_;

@@ -44,7 +44,7 @@ bool Libraries::lower(gpu::PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
   if (!is<kind::MatMul, kind::Conv>(x) || x.dtype() != DType::f32) return false;
   if (static_cast<double>(flop_count(x)) < least_flops()) return false;
-  if (is<kind::MatMul>(x)) {
+  if (suits_cublaslt(builder, x)) {
     const CublasLt* library = start(cublaslt_);
     return library != nullptr && lower_matmul(*library, builder, group);
   }

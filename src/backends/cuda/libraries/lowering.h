@@ -10,6 +10,7 @@ namespace tercel::cuda {
 class CublasLt;
 class Cudnn;
 
+bool suits_cublaslt(const gpu::PlanBuilder& builder, const Tensor& layer);
 bool lower_matmul(const CublasLt& library, gpu::PlanBuilder& builder, const Group& group);
 
 bool suits_cudnn(const Tensor& conv);

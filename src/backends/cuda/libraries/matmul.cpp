@@ -2,6 +2,7 @@
 // features are then the rows, along which its bias runs.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -46,29 +47,39 @@ struct Operand {
   std::optional<Axes> order;
 };
 
-/// A matmul as [batch, m, k] times [batch, k, n]. If B is one matrix, the batch is just more rows.
+/// A layer as [batch, m, k] times [batch, k, n]. If B is one matrix, the batch is just more rows,
+/// and so are the pixels of a pointwise convolution.
 class Problem {
  public:
   Problem(gpu::PlanBuilder& builder, const Group& group)
       : builder_(builder),
         group_(group),
         x_(group.anchor()),
-        k_(input_of(x_, 0).extent(-1)),
-        n_(x_.extent(-1)),
-        batch_(input_of(x_, 1).size() == k_ * n_ ? 1 : x_.size() / (x_.extent(-2) * n_)),
-        m_(x_.size() / (batch_ * n_)) {}
+        order_(is<kind::Conv>(x_) ? channels_last(x_.rank()) : axis_range(0, x_.rank())),
+        shape_(permuted(x_.shape(), order_)),
+        views_{builder.view(input_of(x_, 0)), builder.view(input_of(x_, 1))},
+        n_(shape_.back()) {
+    auto& [a, b] = views_;
+    if (is<kind::Conv>(x_)) {
+      a.layout = a.layout.permuted(order_);
+      b.layout = b.layout.axes(0, 2).permuted({1, 0});
+    }
+    k_ = a.layout.shape.back();
+    const bool is_one_matrix = element_count(b.layout.shape) == k_ * n_;
+    m_ = is_one_matrix ? x_.size() / n_ : x_.extent(-2);
+    batch_ = x_.size() / (m_ * n_);
+  }
 
   bool lower(const CublasLt& library, Precision precision) {
     if (batch_ > largest_batch || !choose_operands(precision)) return false;
     // A tail that cuBLASLt can do only part of needs a kernel anyway, which then does all of it.
-    for (const std::optional<Product>& product : {with_whole_tail(precision), {plain_}}) {
-      if (!product) continue;
-      if (const std::optional<CublasLt::Algorithm> algorithm = library.choose(*product)) {
-        emit(library, *product, *algorithm);
-        return true;
-      }
-    }
-    return false;
+    const auto attempt = [&](const Product& product) {
+      const std::optional<CublasLt::Algorithm> algorithm = library.choose(product);
+      if (algorithm) emit(library, product, *algorithm);
+      return algorithm.has_value();
+    };
+    const std::optional<Product> whole = with_whole_tail(precision);
+    return (whole && attempt(*whole)) || attempt(plain_);
   }
 
   /// Tensor cores read 16 bytes at a time, and only weights are converted at no cost to a run.
@@ -80,14 +91,14 @@ class Problem {
   std::optional<Matrix> matrices(const Layout& layout, DType dtype, int64_t rows,
                                  int64_t columns) const {
     if (batch_ == 1) return matrix_of(layout.reshaped({1, rows, columns}), dtype);
-    Shape whole = x_.shape();
+    Shape whole = shape_;
     whole[whole.size() - 2] = rows;
     whole[whole.size() - 1] = columns;
     return matrix_of(layout.broadcast(whole).reshaped({batch_, rows, columns}), dtype);
   }
 
   std::optional<Operand> operand(int position, Precision precision) const {
-    const View& view = builder_.view(input_of(x_, position));
+    const View& view = views_[position];
     const DType dtype = storage_type(precision);
     const auto as_matrices = [&](const Layout& layout) {
       return position == 0 ? matrices(layout, dtype, m_, k_) : matrices(layout, dtype, k_, n_);
@@ -107,7 +118,7 @@ class Problem {
   bool choose_operands(Precision precision) {
     const std::optional<Operand> a = operand(0, precision);
     const std::optional<Operand> b = operand(1, precision);
-    const std::optional<Matrix> d = matrices(Layout::row_major(x_.shape()), DType::f32, m_, n_);
+    const std::optional<Matrix> d = matrices(Layout::row_major(shape_), DType::f32, m_, n_);
     if (!a || !b || !d) return false;
     a_ = *a;
     b_ = *b;
@@ -126,8 +137,10 @@ class Problem {
       nodes += std::isnormal(product.scale) ? 1 : 0;  // with 0, the operands would not be read
     }
     product.has_bias = tail.bias && tail.bias.size() == n_;
-    if (tail.residual)
-      product.c = matrices(builder_.view(tail.residual).layout, DType::f32, m_, n_);
+    if (tail.residual) {
+      product.c =
+          matrices(builder_.view(tail.residual).layout.permuted(order_), DType::f32, m_, n_);
+    }
     if (product.c && (product.c->is_transposed || tail.residual_last)) return std::nullopt;
     product.has_gelu = tail.activation && is(tail.activation, UnaryFunction::gelu_tanh) &&
                        precision != Precision::native;
@@ -150,7 +163,7 @@ class Problem {
     const View bias = product.has_bias ? packed(builder_, builder_.view(tail.bias), DType::f32,
                                                 axis_range(0, tail.bias.rank()))
                                        : View();
-    const View d = builder_.result(is_whole ? group_.result() : x_, axis_range(0, x_.rank()));
+    const View d = builder_.result(is_whole ? group_.result() : x_, order_);
 
     gpu::Step step(builder_);
     const std::array places{step.place(b, false), step.place(a, false), step.place(c, false),
@@ -168,16 +181,28 @@ class Problem {
   gpu::PlanBuilder& builder_;
   const Group& group_;
   const Tensor& x_;
-  int64_t k_;
+  Axes order_;   // of the result in memory
+  Shape shape_;  // of the result, in that order
+  std::array<View, 2> views_;
   int64_t n_;
-  int64_t batch_;
-  int64_t m_;
+  int64_t k_ = 0;
+  int64_t m_ = 0;
+  int64_t batch_ = 0;
   Operand a_;
   Operand b_;
   Product plain_;
 };
 
 }  // namespace
+
+// Generated kernels leave images with their channels last, where cuDNN would have to transpose
+// them.
+bool suits_cublaslt(const gpu::PlanBuilder& builder, const Tensor& layer) {
+  const auto* conv = as<kind::Conv>(layer);
+  return conv == nullptr ||
+         (is_pointwise(*conv) &&
+          builder.view(input_of(layer)).layout.is_dense(channels_last(layer.rank())));
+}
 
 // TF32 is at least as exact as either 16-bit type, so it may stand in for them.
 bool lower_matmul(const CublasLt& library, gpu::PlanBuilder& builder, const Group& group) {
