@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "tercel/tensor.h"
@@ -21,8 +22,13 @@ class Variable {
 
   /// The same tensor until the next `set`, so it can be a source for `grad`.
   Tensor get() const;
-  /// `value` has the type and shape of the one before. No gradient flows through to it.
+  /// `value` has the type and shape of the one before. It is copied to the variable's device, and
+  /// no gradient flows through to it.
   void set(const Tensor& value) const;
+
+  std::string_view device() const;
+  /// Takes the value to another device. Compiled functions that use it are traced again.
+  void move_to(std::string_view device) const;
 
   bool operator==(const Variable&) const = default;
 
@@ -34,8 +40,8 @@ class Variable {
 
 using TensorFunction = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
 
-/// A function that is traced once for each signature, which is its arguments' types and shapes, and
-/// from then on replayed as one plan. Copies share the traces. Thread-safe.
+/// A function that is traced once for each signature, which is its arguments' types, shapes and
+/// devices, and from then on replayed as one plan. Copies share the traces. Thread-safe.
 ///
 /// Its results come computed. Under `record()`, or inside another trace, its operations join the
 /// caller's graph instead, so `grad` reaches through it. An argument or a result may be no tensor.

@@ -1,7 +1,10 @@
 #pragma once
 
-// Tensors on a device. What is built on them follows the thread's `Modes`. A device that is not
-// among `devices()`, or "auto", is refused with `no_device`.
+// Tensors on a device. What is built on them follows the thread's `Modes`. tercel/device.h has
+// the names, and a device that does not start is refused with `no_device`.
+//
+// An operation runs on the GPU of its operands, and its result stays there. Operands on the CPU are
+// copied to it, and operands on two GPUs are refused.
 
 #include <cstdint>
 #include <memory>
@@ -13,11 +16,18 @@ namespace tercel {
 
 /// A copy of the elements.
 Tensor tensor(const Array& array, std::string_view device = "cpu");
-/// Takes the array itself, which must not change while anything built on the tensor is in use.
+/// Takes the array itself if it is on that device, and it must then not change while anything built
+/// on the tensor is in use.
 Tensor adopt(Array array, std::string_view device = "cpu");
 
 /// The name of the device that computes `x`.
 std::string_view device_of(const Tensor& x);
+/// The value of `x` on that device. Its gradient comes back to the device of `x`.
+Tensor to_device(const Tensor& x, std::string_view device);
+
+/// Room on the GPU of `x` for a value that is to replace it: its own elements if nothing but this
+/// handle can reach them, and otherwise a new array.
+Array room_to_replace(const Tensor& x);
 
 Tensor zeros(DType dtype, const Shape& shape, std::string_view device = "cpu");
 Tensor ones(DType dtype, const Shape& shape, std::string_view device = "cpu");

@@ -31,7 +31,7 @@ std::vector<std::string> device_failures();
 DeviceInfo find_device(std::string_view name);
 /// What "auto" stands for.
 DeviceInfo best_device();
-/// The first of CUDA's that starts, if any does.
+/// What "cuda" stands for, if it starts.
 std::optional<DeviceInfo> first_cuda_device();
 /// Whether this build can use CUDA where its driver and libraries are installed.
 bool is_cuda_built_in();

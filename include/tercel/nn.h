@@ -60,6 +60,10 @@ class Module {
   /// Floats are converted to the type that they replace.
   void load_state(const NamedTensors& state, bool strict = true) const;
 
+  /// Takes all the parameters and buffers to a device. An optimizer's state follows at its next
+  /// step.
+  void move_to(std::string_view device) const;
+
   /// Whether dropout drops, and batch norm learns, here and in all the children. A compiled
   /// function is traced for each mode.
   void train(bool trains = true);

@@ -26,7 +26,14 @@ struct OperationDefinition {
   /// thread, and not at all for results that are empty or unused.
   std::function<void(std::span<const Array> operands, std::span<const Array> results)> cpu;
 
-  /// Optional source for those devices.
+  /// Optional source for those devices; without it, `cpu` runs on copies. It is statements that run
+  /// once for each `i` below the size of the first result, in any order:
+  ///
+  ///   out0[i] = in0[i] * in1[i % in1_size];
+  ///
+  /// `in0`, `in1`, ... and `out0`, ... point to row-major elements. Each has its like of
+  /// `in0_type`, `in0_size`, `in0_rank` and `in0_shape[axis]`. Functions may go first, each after
+  /// the word FUNCTION, and then a line of "---". Nothing checks the bounds.
   std::string opencl;
   std::string cuda;
 

@@ -9,6 +9,7 @@
 #include "tercel/device.h"        // IWYU pragma: export
 #include "tercel/error.h"         // IWYU pragma: export
 #include "tercel/evaluate.h"      // IWYU pragma: export
+#include "tercel/fork.h"          // IWYU pragma: export
 #include "tercel/functions.h"     // IWYU pragma: export
 #include "tercel/grad.h"          // IWYU pragma: export
 #include "tercel/model.h"         // IWYU pragma: export

@@ -10,6 +10,7 @@
 
 #include "gil.h"
 #include "tensor.h"
+#include "tercel/creation.h"
 
 namespace tercel::python {
 namespace {
@@ -140,6 +141,7 @@ nb::object to_python(DType dtype) {
 
 nb::object to_python(Array array) {
   if (array.dtype() == DType::string) return strings_to_python(array);
+  if (array.device_memory() != nullptr) return to_python(adopt(array, array.device()));
   nb::object result = checked(PyArray_NewFromDescr(&PyArray_Type, new_descriptor(array.dtype()),
                                                    array.rank(), array.shape().data(), nullptr,
                                                    array.data(), NPY_ARRAY_CARRAY, nullptr));
@@ -224,7 +226,9 @@ Array array_of(const nb::list& elements, DType dtype, std::string_view what) {
 Array Loans::input(nb::handle value, const ValueInfo& declared) {
   if (!PyArray_Check(value.ptr())) {
     if (is_tensor(value)) {
-      lenders_.push_back(read_only_view(computed(handle_of(value))));
+      Array elements = own_elements(handle_of(value));
+      if (elements.device_memory() != nullptr) return elements;  // the session checks its type
+      lenders_.push_back(read_only_view(std::move(elements)));
       return input(nb::object(lenders_.back()), declared);
     }
     if (!PyArray_IsScalar(value.ptr(), Generic)) {
@@ -247,7 +251,11 @@ Array Loans::input(nb::handle value, const ValueInfo& declared) {
 
 Array Loans::output(nb::handle value, const ValueInfo& declared) {
   const auto what = [&] { return fmt::format("the buffer for output {:?}", declared.name); };
-  if (!PyArray_Check(value.ptr())) refuse_type(value, what(), "a NumPy array");
+  if (is_tensor(value) && device_of(handle_of(value)) != "cpu") {
+    return room_to_replace(handle_of(value));
+  }
+  if (!PyArray_Check(value.ptr()))
+    refuse_type(value, what(), "a NumPy array, or a tensor on a GPU");
   // Where the model declares no type, the run checks the buffer's.
   const std::optional<DType> dtype = declared.declares_dtype ? declared.dtype : dtype_held(value);
   if (!dtype) refuse("{} has type {}, which no output has", what(), dtype_label(value));

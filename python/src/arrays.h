@@ -17,7 +17,8 @@ void import_numpy();
 /// A `numpy.dtype`.
 nb::object to_python(DType dtype);
 
-/// A writable `numpy.ndarray` that keeps the elements alive. Strings become `str` objects.
+/// A writable `numpy.ndarray` that keeps the elements alive. Strings become `str` objects. An
+/// array on a GPU becomes a `tercel.Tensor`.
 nb::object to_python(Array array);
 
 /// The same, but read-only.
@@ -44,10 +45,11 @@ Array array_of(const nb::list& elements, DType dtype, std::string_view what);
 /// Lends NumPy's memory to the runtime. The arrays that it gives are valid while it lives.
 class Loans {
  public:
-  /// Borrows a well-formed array, and copies any other.
+  /// Borrows a well-formed array, and copies any other. A tensor on a GPU stays there.
   Array input(nb::handle value, const ValueInfo& declared);
 
-  /// Borrows a well-formed array that is writable, and refuses any other.
+  /// Borrows a well-formed array that is writable, and refuses any other. For a tensor on a GPU it
+  /// gives `room_to_replace`.
   Array output(nb::handle value, const ValueInfo& declared);
 
  private:

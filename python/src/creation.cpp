@@ -6,6 +6,7 @@
 #include "bindings.h"
 #include "define.h"
 #include "dlpack.h"
+#include "tercel/device.h"
 
 namespace tercel::python {
 namespace {
@@ -15,7 +16,7 @@ using namespace nb::literals;
 constexpr const char* tensor_doc = R"(A tensor with a copy of `data`.
 
 That is a NumPy array, a tensor, a number or nested lists of those. Python's floats become float32,
-and its ints int64.)";
+and its ints int64. Without `device`, a tensor stays where it is and anything else is on the CPU.)";
 
 DType float_type(Any dtype) { return as_optional_dtype(dtype).value_or(DType::f32); }
 
@@ -34,13 +35,16 @@ Generator as_generator(Any value) {
 }
 
 nb::object tensor_of(Any data, Any dtype, Any device) {
-  return to_python(as_tensor(data, "data", as_optional_dtype(dtype), as_device(device)));
+  return to_python(as_tensor(data, "data", as_optional_dtype(dtype), device));
 }
 
 nb::object asarray(Any data, Any dtype, Any device, Any copy) {
   const bool keeps_type = is_tensor(data) && (dtype.is_none() || type_of(data) == as_dtype(dtype));
-  if (keeps_type && device.is_none() && !copy.is(Py_True)) return nb::borrow(data);
-  if (copy.is(Py_False) && !keeps_type) {
+  const bool is_unchanged =
+      keeps_type &&
+      (device.is_none() || find_device(as_device(device)).name == device_of(handle_of(data)));
+  if (is_unchanged && !copy.is(Py_True)) return nb::borrow(data);
+  if (copy.is(Py_False)) {
     throw nb::value_error("asarray has to copy this; from_dlpack(x, copy=False) shares memory");
   }
   return tensor_of(data, dtype, device);

@@ -6,11 +6,49 @@
 
 #include "bindings.h"
 #include "gil.h"
+#include "tercel/fork.h"
 #include "values.h"
 
 namespace tercel::python {
 
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* fork_doc = R"(What `modes(fork=True)` and `prepare(fork=True)` have measured.
+
+There is an entry for each operation or fused group, size, and place where its operands lay. The
+other side's time includes the copies there and back.)";
+
+constexpr const char* load_doc = R"(Adds a saved table's entries, in place of any for the same work.
+
+It raises if the file is damaged, is no such table, or was measured on another GPU.)";
+
+nb::list fork_entries() {
+  nb::list entries;
+  for (const ForkEntry& entry : fork_table()) {
+    entries.append(python::record("operation"_a = entry.operation, "device"_a = entry.device,
+                                  "operands_on"_a = entry.starts_on_device ? entry.device : "cpu",
+                                  "cpu_seconds"_a = entry.cpu_seconds,
+                                  "device_seconds"_a = entry.device_seconds,
+                                  "winner"_a = entry.winner()));
+  }
+  return entries;
+}
+
+template <void (*Use)(const std::filesystem::path&)>
+void with_path(nb::handle path) {
+  without_gil([file = as_path(path)] { Use(file); });
+}
+
+}  // namespace
+
 void bind_devices(nb::module_& module) {
+  module.def("fork_table", fork_entries, fork_doc);
+  module.def("clear_fork_table", clear_fork_table, "Forgets all that has been measured.");
+  module.def("save_fork_table", with_path<save_fork_table>, "path"_a, "Writes the table as text.");
+  module.def("load_fork_table", with_path<load_fork_table>, "path"_a, load_doc);
+
   nb::class_<DeviceInfo>(module, "DeviceInfo", nb::is_final(), "A device that models can run on.")
       .def_ro("name", &DeviceInfo::name, "What `Model.prepare` takes, such as \"cpu\".")
       .def_ro("description", &DeviceInfo::description, "The hardware, and how Tercel drives it.")

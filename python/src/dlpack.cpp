@@ -8,6 +8,7 @@
 #include "arrays.h"
 #include "shared_object.h"
 #include "tercel/creation.h"
+#include "tercel/device.h"
 
 namespace tercel::python {
 namespace {
@@ -60,18 +61,21 @@ nb::tuple dlpack_host() { return nb::make_tuple(nb::device::cpu::value, 0); }
 nb::object to_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version, nb::handle device,
                      nb::handle copy) {
   if (!stream.is_none() || !(device.is_none() || device.equal(dlpack_host()))) {
-    throw nb::buffer_error("the tensor is in the host's memory, which has no streams");
+    throw nb::buffer_error("a tensor is exported in the host's memory, which has no streams");
+  }
+  if (copy.is(Py_False) && device_of(x) != "cpu") {
+    throw nb::buffer_error("a tensor on a GPU is exported as a copy in the host's memory");
   }
   const auto* type = std::ranges::find(type_codes, x.dtype(), &TypeCode::dtype);
   if (type == type_codes.end()) throw nb::buffer_error("DLPack cannot hold this type");
-  const Array elements = computed(x);
+  const Array elements = own_elements(x);
   const nb::object array = copy.is(Py_False) ? exported<nb::ro>(elements, type->described())
                                              : exported<>(elements.clone(), type->described());
   return array.attr("__dlpack__")("max_version"_a = max_version);
 }
 
 Tensor from_dlpack(nb::handle source, nb::handle device, nb::handle copy) {
-  if (is_tensor(source)) return as_tensor(source, "x", std::nullopt, as_device(device));
+  if (is_tensor(source)) return as_tensor(source, "x", std::nullopt, device);
   Foreign foreign;
   if (!nb::try_cast(source, foreign, false) || !foreign.is_valid()) {
     // Lets the object give its own reason, if it has one.
@@ -88,8 +92,11 @@ Tensor from_dlpack(nb::handle source, nb::handle device, nb::handle copy) {
   const Shape shape(foreign.shape_ptr(), foreign.shape_ptr() + foreign.ndim());
   if (foreign.size() == 0) return zeros(type->dtype, shape, as_device(device));
   const nb::object view = numpy_view(foreign, type->dtype);
-  if (!copy.is(Py_False)) return as_tensor(view, "x", std::nullopt, as_device(device));
+  if (!copy.is(Py_False)) return as_tensor(view, "x", std::nullopt, device);
 
+  if (find_device(as_device(device)).name != "cpu") {
+    throw nb::buffer_error("an array in the host's memory reaches a GPU only as a copy");
+  }
   const nb::object flags = view.attr("flags");
   if (!flags.attr("c_contiguous").is(Py_True) || !flags.attr("aligned").is(Py_True)) {
     throw nb::buffer_error("only an aligned, C-contiguous array can be shared without a copy");

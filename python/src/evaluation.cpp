@@ -32,10 +32,14 @@ nb::dict report(const nb::args& values) {
   const GraphReport report =
       without_gil([tensors = tensors_in(values)] { return report_graph(tensors); });
   nb::list kernels;
-  for (const auto& kernel : report.plan.kernels) kernels.append(to_python(kernel.name));
-  return python::record("kernels"_a = kernels, "arena_bytes"_a = report.plan.arena_bytes,
-                        "kernels_saved"_a = report.kernels_saved,
-                        "bytes_saved"_a = report.bytes_saved);
+  nb::list devices;
+  for (const auto& kernel : report.plan.kernels) {
+    kernels.append(to_python(kernel.name));
+    devices.append(to_python(kernel.device));
+  }
+  return python::record(
+      "kernels"_a = kernels, "devices"_a = devices, "arena_bytes"_a = report.plan.arena_bytes,
+      "kernels_saved"_a = report.kernels_saved, "bytes_saved"_a = report.bytes_saved);
 }
 
 nb::str to_dot(Any values) {
@@ -51,7 +55,8 @@ nb::str to_dot(Any values) {
 nb::dict current_modes() {
   const Modes now = modes();
   return python::record("eager"_a = now.eager, "cached"_a = now.cached, "fuse"_a = now.fuse,
-                        "share_buffers"_a = now.share_buffers, "record"_a = now.record);
+                        "share_buffers"_a = now.share_buffers, "record"_a = now.record,
+                        "fork"_a = now.fork);
 }
 
 void replace_modes(const nb::dict& switches) {
@@ -60,7 +65,8 @@ void replace_modes(const nb::dict& switches) {
              .cached = is_on("cached"),
              .fuse = is_on("fuse"),
              .share_buffers = is_on("share_buffers"),
-             .record = is_on("record")});
+             .record = is_on("record"),
+             .fork = is_on("fork")});
 }
 
 nb::dict stats() {

@@ -105,6 +105,12 @@ Variable parameter_of(const Module& module, Any name) {
   refuse("the module has no parameter \"{}\"", wanted);
 }
 
+template <class Holder>
+nb::object move_to(Any self, Any device) {
+  nb::cast<const Holder&>(self).move_to(as_device(device));
+  return nb::borrow(self);
+}
+
 nb::object train(Any self, Any mode) {
   nb::cast<Module&>(self).train(as_bool(mode, "mode"));
   return nb::borrow(self);
@@ -132,6 +138,8 @@ void bind_module(nb::module_& module) {
       .def_prop_rw(
           "value", [](const Variable& self) { return to_python(self.get()); },
           [](const Variable& self, Any value) { self.set(as_tensor(value, "value")); })
+      .def_prop_ro("device", [](const Variable& self) { return to_python(self.device()); })
+      .def("to_device", move_to<Variable>, "device"_a, "Takes it to a device, and gives itself.")
       .def_prop_ro("shape", [](const Variable& self) { return to_python(self.get().shape()); })
       .def_prop_ro("size", [](const Variable& self) { return self.get().size(); });
 
@@ -165,6 +173,9 @@ void bind_module(nb::module_& module) {
             self.load_state(as_state(state), as_bool(strict, "strict"));
           },
           "state"_a, "strict"_a = true)
+      .def("to_device", move_to<Module>, "device"_a,
+           "Takes the parameters and buffers to a device, and gives the module. An optimizer's "
+           "state follows.")
       .def("train", train, "mode"_a = true)
       .def("eval", [](Any self) { return train(self, Py_False); })
       .def_prop_ro("training", &Module::is_training);

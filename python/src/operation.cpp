@@ -21,7 +21,8 @@ shape_rule(*types): the result's `TensorType` from the operands', or a tuple for
 cpu(*arrays): the result, or a tuple of them, from NumPy arrays. It runs when its result is needed.
 gradient(seed, result, *operands): the gradient at each operand, or None, from that at the result.
     With several results, `seed` and `result` are tuples.
-opencl, cuda: source for those devices.)";
+opencl, cuda: statements for those devices, which run once for each `i` below the size of the first
+    result, such as "out0[i] = in0[i] * in1[i % in1_size];". Without them, `cpu` runs on copies.)";
 
 bool is_list(Any value) { return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()); }
 

@@ -111,8 +111,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
     if (!value) refuse("elements cannot be deleted from a tensor");
     const Tensor x = self_of(self);
     const bool is_list = PyList_Check(value) || PyTuple_Check(value);
-    const xp::Term term =
-        is_list ? as_tensor(value, "the value", x.dtype(), "cpu") : as_term(value, "the value");
+    const xp::Term term = is_list ? as_tensor(value, "the value", x.dtype(), nb::none())
+                                  : as_term(value, "the value");
     handle_of(self) = xp::set_item(x, as_key(key), term);
     return nb::none();
   }));

@@ -4,6 +4,8 @@
 
 #include "containers.h"
 #include "gil.h"
+#include "tensor.h"
+#include "tercel/creation.h"
 #include "tercel/model.h"
 
 namespace tercel::python {
@@ -75,8 +77,9 @@ nb::dict Runner::run_tensors(nb::handle inputs, nb::handle out, const Selection&
   nb::dict results;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const bool is_state = !outputs[i].has_value();
-    if (is_state || (!wanted.empty() && !wanted[i])) continue;
     const nb::handle buffer = buffers ? entry(buffers, output_names_[i]) : nb::handle();
+    if (buffer && is_tensor(buffer)) handle_of(buffer) = adopt(outputs[i], outputs[i].device());
+    if (is_state || (!wanted.empty() && !wanted[i])) continue;
     results[output_names_[i]] = buffer ? nb::borrow(buffer) : to_python(std::move(outputs[i]));
   }
   return results;

@@ -17,6 +17,9 @@ caller owns the results. `out` maps some of the outputs' names to arrays that re
 of new ones, and `only` names the outputs to give. Other Python threads run meanwhile, and may use
 this session too.
 
+If any input is a tensor on a GPU, the results are tensors on the session's GPU. A tensor on a GPU in
+`out` is pointed at the result, which takes its memory unless something else still uses that.
+
 Strings are arrays of objects, a sequence is a list, a map is a dict, and an optional value that is
 absent is None.
 

@@ -70,24 +70,28 @@ Tensor& handle_of(nb::handle object) {
   return tensor;
 }
 
-Array computed(Tensor tensor) {  // NOLINT(*-value-param): another thread may rebind the handle
+Array own_elements(Tensor tensor) {  // NOLINT(*-value-param): another thread may rebind the handle
   if (is_computed(tensor)) return tercel::elements_of(tensor);
   return without_gil([&] { return tercel::elements_of(tensor); });
+}
+
+Array computed(const Tensor& tensor) {
+  Array elements = own_elements(tensor);
+  if (elements.device_memory() == nullptr) return elements;
+  return without_gil([&] { return elements.on_host(); });
 }
 
 Tensor as_tensor(nb::handle value, std::string_view what) {
   if (is_tensor(value)) return handle_of(value);
   if (nb::isinstance<Variable>(value)) return nb::cast<const Variable&>(value).get();
-  return as_tensor(value, what, std::nullopt, "cpu");
+  return as_tensor(value, what, std::nullopt, nb::none());
 }
 
 Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> dtype,
-                 std::string_view device) {
+                 nb::handle device) {
   if (is_tensor(value)) {
     const Tensor x = handle_of(value);
-    // A new tensor is what refuses a device that is missing.
-    if (device != device_of(x)) zeros(x.dtype(), {}, device);
-    return cast(x, dtype.value_or(x.dtype()));
+    return cast(device.is_none() ? x : to_device(x, as_device(device)), dtype.value_or(x.dtype()));
   }
   // Through NumPy, tensors in a list would lose their history.
   if (any_leaf(value, is_tensor)) {
@@ -101,7 +105,7 @@ Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> d
   if (is_default && any_leaf(value, is_float_number)) dtype = DType::f32;
   Array array = copy_of_numbers(value, dtype, what);
   if (is_default && array.size() == 0) array = Array::zeros(DType::f32, array.shape());
-  return adopt(std::move(array), device);
+  return adopt(std::move(array), as_device(device));
 }
 
 Tensor as_optional_tensor(nb::handle value, std::string_view what) {

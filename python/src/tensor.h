@@ -22,14 +22,16 @@ bool is_tensor(nb::handle value);
 /// The handle inside a `tercel.Tensor`. Assigning to it rebinds that object.
 Tensor& handle_of(nb::handle object);
 
-/// The tensor's own elements. Other Python threads run while they are computed.
-Array computed(Tensor tensor);
+/// The tensor's own elements, on its device. Other Python threads run while they are computed.
+Array own_elements(Tensor tensor);
+/// Those, or a copy of them if they are not on the host.
+Array computed(const Tensor& tensor);
 
 /// From a tensor, or as a copy of a NumPy array, a number or nested lists of numbers.
 Tensor as_tensor(nb::handle value, std::string_view what);
-/// The same, in a chosen type and on a chosen device.
+/// The same, in a chosen type and on a chosen device. Without one, a tensor stays where it is.
 Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> dtype,
-                 std::string_view device);
+                 nb::handle device);
 /// None gives no tensor.
 Tensor as_optional_tensor(nb::handle value, std::string_view what);
 std::vector<Tensor> as_tensors(nb::handle values, std::string_view what);

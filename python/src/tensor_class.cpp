@@ -44,6 +44,8 @@ nb::object iterate(nb::handle object) {
 }
 
 nb::object to_numpy(const Tensor& x, nb::handle dtype, nb::handle copy) {
+  if (copy.is(Py_False) && device_of(x) != "cpu")
+    throw nb::value_error("a GPU's tensor takes a copy");
   const nb::object view = read_only_view(computed(x));
   const nb::object wanted = dtype.is_none() ? to_python(x.dtype()) : nb::borrow(dtype);
   nb::object result = view.attr("astype")(wanted, "copy"_a = copy.is(Py_True));
@@ -89,7 +91,7 @@ void bind_tensor(nb::module_& module) {
                    [](nb::handle x) { return to_python(matrix_transpose(as_tensor(x, "x"))); })
       .def_prop_ro("is_computed", [](const Tensor& x) { return is_computed(x); })
       .def(
-          "numpy", [](const Tensor& x) { return to_python(computed(x).clone()); },
+          "numpy", [](const Tensor& x) { return to_python(own_elements(x).clone()); },
           "The elements, in a new NumPy array.")
       .def("item", item, "The only element, as a Python number.")
       .def(
@@ -98,9 +100,10 @@ void bind_tensor(nb::module_& module) {
       .def(
           "to_device",
           [](nb::handle self, nb::handle device, nb::handle) {
-            return to_python(as_tensor(self, "self", std::nullopt, as_device(device)));
+            return to_python(as_tensor(self, "self", std::nullopt, device));
           },
-          nb::arg(), nb::kw_only(), "stream"_a = nb::none())
+          nb::arg(), nb::kw_only(), "stream"_a = nb::none(),
+          "The same value on another device. Its gradient comes back to this one.")
       .def("__array__", to_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none())
       .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(),
@@ -116,9 +119,11 @@ void bind_tensor(nb::module_& module) {
       .def("__repr__",
            [](const Tensor& self) { return without_gil([x = self] { return to_string(x); }); })
       .def("__getstate__",
-           [](const Tensor& x) { return nb::make_tuple(to_python(computed(x).clone())); })
+           [](const Tensor& x) {
+             return nb::make_tuple(to_python(own_elements(x).clone()), to_python(device_of(x)));
+           })
       .def("__setstate__", [](Tensor* self, const nb::tuple& state) {
-        new (self) Tensor(as_tensor(state[0], "a pickled tensor"));
+        new (self) Tensor(as_tensor(state[0], "a pickled tensor", std::nullopt, state[1]));
       });
 }
 

@@ -156,6 +156,7 @@ class Operation:
 @type_check_only
 class GraphReport(TypedDict):
     kernels: list[str]
+    devices: list[str]
     arena_bytes: int
     kernels_saved: int
     bytes_saved: int

@@ -18,8 +18,8 @@ def compile(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     """`function`, traced once for each signature and from then on replayed as one plan.
 
     Arguments and results are tensors, or lists, tuples and dicts of them. The signature is their
-    types and shapes, and the values of all other arguments: pass a number that varies as a tensor.
-    It is traced again if a tensor from outside is assigned to, or replaced and dropped.
+    types, shapes and devices, and the values of all other arguments: pass a number that varies as
+    a tensor. It is traced again if a tensor from outside is assigned to, or replaced and dropped.
     """
     traces: dict[object, object] = {}
 
@@ -60,6 +60,7 @@ def modes(
     fuse: bool | None = None,
     share_buffers: bool | None = None,
     record: bool | None = None,
+    fork: bool | None = None,
 ) -> Iterator[None]:
     """Switches how this thread's tensor code runs inside a `with`. The switches combine freely.
 
@@ -68,6 +69,7 @@ def modes(
     fuse: rewrite operations, and fuse them into larger kernels.
     share_buffers: let intermediates that are not needed at the same time share memory.
     record: let tensors keep their history for `grad`, even once they are computed.
+    fork: run each operation on a GPU's tensors there or on the CPU, whichever was faster.
     """
     outer = _native.current_modes()
     wanted = {
@@ -76,6 +78,7 @@ def modes(
         "fuse": fuse,
         "share_buffers": share_buffers,
         "record": record,
+        "fork": fork,
     }
     _native._set_modes(outer | {name: on for name, on in wanted.items() if on is not None})
     try:

@@ -48,7 +48,11 @@ class BackendRep(base.BackendRep):
 class Backend(base.Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return _device_name(device) in [known.name for known in tercel.devices()]
+        try:
+            tercel.zeros(0, device=_device_name(device))
+        except tercel.Error:
+            return False
+        return True
 
     @classmethod
     def is_compatible(cls, model: Source, device: str = "CPU", **kwargs: Any) -> bool:

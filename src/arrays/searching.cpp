@@ -72,7 +72,7 @@ Tensor isin(const Term& values, const Term& set) {
 
 std::vector<Tensor> nonzero(const Tensor& x) {
   require(x.rank() > 0, "nonzero takes a tensor with at least one axis");
-  return unstack(adopt(ops::nonzero_coordinates(peek(x))));
+  return unstack(adopt(ops::nonzero_coordinates(peek(x)), device_of(x)));
 }
 
 Unique unique_all(const Tensor& x) {
@@ -84,9 +84,10 @@ Unique unique_all(const Tensor& x) {
     rows = ops::stack(std::vector{cast(elements, DType::f64), cast(marks, DType::f64)}, 1);
   }
   const ops::Distinct distinct = ops::distinct_rows(peek(rows), true);
-  const Tensor firsts = adopt(distinct.firsts);
-  return {tercel::take(elements, firsts, 0), firsts, adopt(distinct.inverse.reshaped(x.shape())),
-          adopt(distinct.counts)};
+  const std::string_view device = device_of(x);
+  const Tensor firsts = adopt(distinct.firsts, device);
+  return {tercel::take(elements, firsts, 0), firsts,
+          adopt(distinct.inverse.reshaped(x.shape()), device), adopt(distinct.counts, device)};
 }
 
 }  // namespace tercel::xp

@@ -16,6 +16,7 @@ struct ModelFlags {
   LoadOptions loading;
   InputFlags inputs;
   SessionOptions session;
+  std::optional<std::string> fork_table;
 };
 
 struct RunFlags : ModelFlags {

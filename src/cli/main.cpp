@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/text.h"
+#include "tercel/fork.h"
 
 namespace tercel::cli {
 namespace {
@@ -87,6 +88,9 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
       ->type_name("NAME=FILE");
   add_load_flags(command, flags.loading);
   add_session_flags(command, flags.session);
+  command
+      .add_option("--fork-table", flags.fork_table, "As --fork, and keep what is measured there")
+      ->type_name("FILE");
   add_picture_flags(command, flags.inputs.picture);
   command.option_defaults()->group("Options");
   return command;
@@ -98,6 +102,16 @@ void add_shape_flags(CLI::App& command, InputFlags& flags) {
   command.add_option("--batch", flags.batch, "The extent of each input's open first axis")
       ->type_name("N")
       ->check(at_least(1));
+}
+
+void on_parse(CLI::App& command, ModelFlags& flags, const std::function<void()>& work) {
+  command.callback([&flags, work] {
+    const std::optional<std::string>& table = flags.fork_table;
+    flags.session.fork |= table.has_value();
+    if (table && std::filesystem::exists(*table)) load_fork_table(*table);
+    work();
+    if (table) save_fork_table(*table);
+  });
 }
 
 void add_run(CLI::App& app, RunFlags& flags) {
@@ -116,7 +130,7 @@ void add_run(CLI::App& app, RunFlags& flags) {
       "  tercel run model.onnx -i tokens=tokens.npy -i mask=mask.npy -o out.npz\n"
       "  tercel run resnet.onnx -i cat.jpg --labels classes.txt --resize 256 \\\n"
       "    --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
-  command.callback([&] { run(flags); });
+  on_parse(command, flags, [&] { run(flags); });
 }
 
 void add_inspect(CLI::App& app, InspectFlags& flags) {
@@ -129,7 +143,7 @@ void add_inspect(CLI::App& app, InspectFlags& flags) {
       ->type_name("FILE");
   command.add_flag("--json", flags.json, "Print JSON");
   command.footer("Example:\n  tercel inspect model.onnx --batch 8 --optimized-graph plan.svg");
-  command.callback([&] { inspect(flags); });
+  on_parse(command, flags, [&] { inspect(flags); });
 }
 
 void add_bench(CLI::App& app, BenchFlags& flags) {
@@ -150,7 +164,7 @@ void add_bench(CLI::App& app, BenchFlags& flags) {
   command.add_flag("--profile", flags.profile, "Then time each kernel, for as long again");
   command.add_flag("--json", flags.json, "Print JSON");
   command.footer("Example:\n  tercel bench model.onnx --shape tokens=8x128 --threads 1 --profile");
-  command.callback([&] { bench(flags); });
+  on_parse(command, flags, [&] { bench(flags); });
 }
 
 void add_check(CLI::App& app, CheckFlags& flags, bool& matches) {
@@ -161,7 +175,7 @@ void add_check(CLI::App& app, CheckFlags& flags, bool& matches) {
   command.footer(
       "On a difference it names the first node that differs and the cause, and exits with 3.\n"
       "Example:\n  tercel check model.onnx -i inputs.npz");
-  command.callback([&] { matches = check(flags); });
+  on_parse(command, flags, [&] { matches = check(flags); });
 }
 
 int report_error(std::string_view message, int exit_status) {

@@ -8,6 +8,7 @@
 #include "graph/tracking.h"
 #include "tensor/ancestry.h"
 #include "tensor/clock.h"
+#include "tensor/devices.h"
 #include "tensor/pending.h"
 #include "tensor/walk.h"
 #include "tercel/creation.h"
@@ -100,7 +101,8 @@ void propagate(const Walk& walk, const std::vector<bool>& leads, std::vector<Ten
     for (size_t index = 0; index < operands.size(); ++index) {
       if (!wanted[index] || !shares[index]) continue;
       Tensor& total = gradients[operands[index]];
-      total = add_gradients(total, shares[index]);
+      total = add_gradients(total,
+                            moved_to(life_of(walk.tensor(operands[index])).device, shares[index]));
     }
   }
 }
@@ -108,7 +110,8 @@ void propagate(const Walk& walk, const std::vector<bool>& leads, std::vector<Ten
 // A constant seed would give constant gradients. Those never settle, and would build into plans
 // the numbers that scale a loss.
 Tensor default_seed(const Tensor& y) {
-  return life_of(y).unbound ? full(y.dtype(), y.shape(), 1) : ones(y.dtype(), y.shape());
+  return life_of(y).unbound ? full(y.dtype(), y.shape(), 1)
+                            : ones(y.dtype(), y.shape(), device_of(y));
 }
 
 std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sources,
@@ -121,7 +124,7 @@ std::vector<Tensor> build_gradients(const Tensor& y, std::span<const Tensor> sou
   for (const Tensor& source : sources) positions[&source.node()] = -1;
   const std::vector<bool> leads = find_paths(walk, positions);
   std::vector<Tensor> gradients(walk.size());
-  gradients.back() = seed ? alias(seed) : default_seed(y);
+  gradients.back() = moved_to(life_of(y).device, seed ? alias(seed) : default_seed(y));
   propagate(walk, leads, gradients);
 
   std::vector<Tensor> results(sources.size());

@@ -170,6 +170,12 @@ void Module::load_state(const NamedTensors& state, bool strict) const {
   for (const auto& [variable, value] : changes) variable.set(value);
 }
 
+void Module::move_to(std::string_view device) const {
+  Named<Variable> all;
+  collect({&Module::parameters_, &Module::buffers_}, "", all);
+  for (const auto& [name, variable] : all) variable.move_to(device);
+}
+
 void Module::train(bool trains) {
   *is_training_ = trains;
   if (Tracing* tracing = Tracing::current()) tracing->write(is_training_, trains);

@@ -22,7 +22,7 @@ double checked(double value, std::string_view name, double limit = HUGE_VAL) {
 
 std::string_view device_for(const std::vector<Variable>& parameters) {
   require(!parameters.empty(), "an optimizer needs at least one parameter");
-  return device_of(parameters[0].get());
+  return parameters[0].device();
 }
 
 Tensor rate_tensor(double rate, std::string_view device) {
@@ -80,7 +80,7 @@ std::vector<Tensor> Optimizer::parameters() const {
   return values;
 }
 
-double Optimizer::learning_rate() const { return elements_of(rate_.get()).values<double>()[0]; }
+double Optimizer::learning_rate() const { return elements_of(rate_.get()).to_doubles()[0]; }
 
 void Optimizer::set_learning_rate(double rate) const {
   rate_.set(rate_tensor(rate, device_for(parameters_)));
@@ -105,6 +105,10 @@ Tensor Optimizer::minimize(const Tensor& loss) const {
 void Optimizer::step(std::span<const Tensor> gradients, std::vector<Tensor> results) const {
   require(gradients.size() == parameters_.size(), "{} gradients do not fit {} parameters",
           gradients.size(), parameters_.size());
+  // The state follows parameters that have moved.
+  for (const Variable& shared : {rate_, steps_}) {
+    shared.move_to(device_for(parameters_));
+  }
   std::vector<Variable> targets;
   const auto assign = [&](const Variable& target, const Tensor& value) {
     targets.push_back(target);
@@ -125,14 +129,16 @@ void Optimizer::step(std::span<const Tensor> gradients, std::vector<Tensor> resu
       require(gradients[i].dtype() == value.dtype() && gradients[i].shape() == value.shape(),
               "gradient {} is {}, but its parameter is {}", i, type_label(gradients[i]),
               type_label(value));
+      const std::string_view device = parameters_[i].device();
+      for (const Variable& moment : moments_[i]) moment.move_to(device);
       Values values{ops::widened(value)};
       std::ranges::transform(moments_[i], std::back_inserter(values.moments), &Variable::get);
       std::vector<Tensor> own;
       for (const Tensor& factor : shared) {
-        const Tensor list = cast(factor, values.parameter.dtype());
+        const Tensor list = to_device(cast(factor, values.parameter.dtype()), device);
         own.push_back(list.rank() == 0 ? list : ops::select(list, 0, static_cast<int64_t>(i)));
       }
-      values = updated(values, ops::widened(gradients[i]), own);
+      values = updated(values, ops::widened(to_device(gradients[i], device)), own);
       assign(parameters_[i], values.parameter);
       for (size_t m = 0; m < moments_[i].size(); ++m) assign(moments_[i][m], values.moments[m]);
     }

@@ -36,7 +36,7 @@ std::optional<Array> HostValues::find(const Tensor& x) {
 }
 
 Array HostValues::compute(const Tensor& x) {
-  if (const auto* input = as<kind::Input>(x)) return input->value;
+  if (const auto* input = as<kind::Input>(x)) return input->value.on_host();
   operands_.clear();
   for (const Tensor& operand : inputs_of(x)) {
     const auto* literal = as<kind::Constant>(operand);

@@ -6,6 +6,7 @@
 #include "reference/reference.h"
 #include "runtime/arguments.h"
 #include "runtime/growth.h"
+#include "runtime/values.h"
 
 namespace tercel {
 
@@ -58,6 +59,10 @@ std::span<Array> CarriedState::Turn::add_buffers(const Specialization& specializ
       state_.results_[output] = state_.arrays_[input];
     } else if (specialization.outputs[output].describes(state_.entries_[i].spare)) {
       state_.results_[output] = state_.entries_[i].spare;
+    } else {
+      const Specialization::Form& form = specialization.outputs[output];
+      state_.results_[output] =
+          form.allocate(memory_for(state_.planner_.home(), form.dtype, form.shape));
     }
   }
   return state_.results_;
@@ -75,7 +80,8 @@ void CarriedState::Turn::commit(const Specialization& specialization, std::span<
     Entry& entry = state_.entries_[i];
     entry.shape = next_shape(i);
     Array next = std::exchange(results[feedback()[i].output], {});
-    const bool trades = next.data() != entry.buffer.data() && next.shape() == entry.buffer.shape();
+    const bool trades =
+        start_of(next) != start_of(entry.buffer) && next.shape() == entry.buffer.shape();
     entry.spare = trades ? std::move(entry.buffer) : Array();
     entry.buffer = std::move(next);
   }
@@ -90,7 +96,7 @@ NamedArrays CarriedState::Turn::values() const {
     values.emplace_back(program().input(feedback()[i].input).name,
                         shape == buffer.shape()
                             ? buffer.clone()
-                            : reference::evaluate(filled_part(data(buffer), shape)));
+                            : reference::evaluate(filled_part(data(buffer.on_host()), shape)));
   }
   return values;
 }
@@ -98,7 +104,8 @@ NamedArrays CarriedState::Turn::values() const {
 void CarriedState::Turn::copy_to(CarriedState& other) const {
   for (size_t i = 0; i < feedback().size(); ++i) {
     const Entry& entry = state_.entries_[i];
-    if (entry.buffer.has_value()) other.entries_[i] = {entry.buffer.clone(), entry.shape};
+    if (entry.buffer.has_value())
+      other.entries_[i] = {copy_on(holder_of(entry.buffer), entry.buffer), entry.shape};
   }
 }
 

@@ -44,11 +44,14 @@ class Executor::Run final : public Interpreter {
 
   /// They may share memory with the run, the inputs and one another.
   std::vector<Value> outputs_for(LazyValues inputs) {
-    for (LazyValue& input : inputs) settle(std::array{&input});
+    for (LazyValue& input : inputs) {
+      settle(std::array{&input});
+      if (gpu::Device* near = nearest_memory(executor_.home_)) upload(input, near);
+    }
     std::vector<Value> outputs;
     outputs.reserve(program().outputs.size());
     for (const LazyValue& output : run(program().body, std::move(inputs))) {
-      outputs.push_back(computed(output, [&](const Tensor& x) { return read(x); }));
+      outputs.push_back(computed(output, [&](const Tensor& x) { return elements(x); }));
     }
     return outputs;
   }
@@ -62,7 +65,7 @@ class Executor::Run final : public Interpreter {
         continue;
       }
       const size_t input_count = arrays_.size();
-      segment->add_outputs(arrays_);
+      segment->add_outputs(arrays_, executor_.home_);
       const std::span arrays(arrays_);
       if (segment->plan())
         run_plan(segment->plan(), arrays.first(input_count), arrays.subspan(input_count));
@@ -73,6 +76,14 @@ class Executor::Run final : public Interpreter {
   }
 
  private:
+  /// Once, and not in each segment or round that reads it.
+  static void upload(LazyValue& input, gpu::Device* device) {
+    const auto* x = std::get_if<Tensor>(&input);
+    const auto* leaf = x != nullptr ? as<kind::Input>(*x) : nullptr;
+    if (leaf == nullptr || memory_for(device, x->dtype(), x->shape()) == nullptr) return;
+    input = data(moved_to(device, leaf->value));
+  }
+
   /// Leaves its inputs in `arrays_`.
   std::shared_ptr<const Segment> segment_at(const Region& region, size_t first) {
     const auto make = [&] {
@@ -112,7 +123,7 @@ class Executor::Run final : public Interpreter {
     std::vector<Array> arrays;
     for (const Slot slot : slots) {
       const auto* x = slot != left_out ? std::get_if<Tensor>(&values()[slot]) : nullptr;
-      if (x != nullptr && !is_constant(*x)) arrays.push_back(read(*x));
+      if (x != nullptr && !is_constant(*x)) arrays.push_back(elements(*x));
     }
     return arrays;
   }
@@ -127,6 +138,12 @@ class Executor::Run final : public Interpreter {
   }
 
   Array read(const Tensor& x) override {
+    Array array = elements(x);
+    return is_on_gpu(array) ? array.on_host() : std::move(array);
+  }
+
+  /// Wherever they lie.
+  Array elements(const Tensor& x) {
     require(static_cast<bool>(x), "an operand is missing");
     const Tensor& source = is<kind::Reshape>(x) ? input_of(x) : x;
     if (inputs_of(source).empty()) return reference::evaluate(source).reshaped(x.shape());
@@ -155,8 +172,14 @@ class Executor::Run final : public Interpreter {
   std::vector<Array> evaluate(std::vector<Tensor> tensors) {
     const Graph graph(std::move(tensors));
     const std::vector<Array> inputs = input_values(graph);
-    if (is_light(graph)) return reference::evaluate(graph, inputs);
-    std::vector<Array> outputs = allocate_outputs(graph);
+    if (is_light(graph) && std::ranges::none_of(inputs, is_on_gpu)) {
+      return reference::evaluate(graph, inputs);
+    }
+    std::vector<Array> outputs;
+    for (const Tensor& x : graph.outputs()) {
+      gpu::Device* memory = memory_for(executor_.home_, x.dtype(), x.shape());
+      outputs.push_back(array_on(memory, x.dtype(), x.shape()));
+    }
     run_plan(executor_.evaluator_.plan_for(graph), inputs, outputs);
     return outputs;
   }
@@ -167,7 +190,10 @@ class Executor::Run final : public Interpreter {
     const auto* x = std::get_if<Tensor>(&held);
     if (round_depth_ == 0 || x == nullptr || !is_constant(*x)) return held;
     LazyValue& known = constants_read_[identity_of(*x)];
-    if (is_absent(known)) known = data(read(*x));
+    if (is_absent(known)) {
+      gpu::Device* memory = memory_for(nearest_memory(executor_.home_), x->dtype(), x->shape());
+      known = data(moved_to(memory, elements(*x)));
+    }
     return known;
   }
 
@@ -175,7 +201,7 @@ class Executor::Run final : public Interpreter {
     // A plan holds for the very constants that enter it, and those may differ in each round.
     for (LazyValue& input : inputs) {
       const auto* x = std::get_if<Tensor>(&input);
-      if (x != nullptr && !is<kind::Input>(*x)) input = data(read(*x));
+      if (x != nullptr && !is<kind::Input>(*x)) input = data(elements(*x));
     }
     ++round_depth_;
     LazyValues outputs = run(region, std::move(inputs));

@@ -31,15 +31,19 @@ class Observer {
 class Executor {
  public:
   /// The sizes are as for `PlanCache`.
-  Executor(const Program& program, Evaluator& evaluator, int threads, int64_t cache_bytes,
-           int64_t weight_bytes)
+  Executor(const Program& program, Evaluator& evaluator, int threads, gpu::Device* home,
+           int64_t cache_bytes, int64_t weight_bytes)
       : program_(program),
         evaluator_(evaluator),
         threads_(threads),
+        home_(home),
         segments_(cache_bytes, weight_bytes) {}
 
   /// The outputs share memory with nothing else.
   std::vector<Value> run(LazyValues inputs, Observer* observer = nullptr);
+
+  /// The GPU on which values stay between segments, if any.
+  gpu::Device* home() const { return home_; }
 
  private:
   class Run;
@@ -47,6 +51,7 @@ class Executor {
   const Program& program_;
   Evaluator& evaluator_;
   const int threads_;
+  gpu::Device* const home_;
   PlanCache<Segment> segments_;
   std::atomic<uint64_t> draws_ = 0;
 };

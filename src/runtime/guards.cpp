@@ -11,6 +11,7 @@ namespace tercel {
 namespace {
 
 bool same_elements(const Array& a, const Array& b) {
+  if (b.device_memory() != nullptr) return same_elements(a, b.on_host());
   return std::ranges::equal(a.bytes(), b.bytes());
 }
 
@@ -46,7 +47,7 @@ std::optional<Fingerprint> Guards::departure(std::span<const Array> inputs) cons
     if (std::ranges::all_of(sources, is_unchanged)) continue;
     std::vector<Array> operands;
     operands.reserve(sources.size());
-    for (const Source& source : sources) operands.push_back(inputs[source.position]);
+    for (const Source& source : sources) operands.push_back(inputs[source.position].on_host());
     try {
       const Array value = reference::evaluate(expression, operands)[0];
       if (!same_elements(value, expected))

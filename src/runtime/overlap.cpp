@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <vector>
 
+#include "backends/places.h"
+
 namespace tercel {
 namespace {
 
+// No two arrays on a GPU share just a part of their elements. So each counts as the one byte at the
+// address of its `DeviceMemory`, which no array on the host can hold.
 struct Stretch {
   Stretch(const Array& array, bool written)
-      : begin(reinterpret_cast<uintptr_t>(array.data())),
-        end(begin + std::max<int64_t>(array.byte_size(), 0)),
+      : begin(reinterpret_cast<uintptr_t>(start_of(array))),
+        end(begin + std::clamp<int64_t>(array.byte_size(), 0, is_on_gpu(array) ? 1 : INT64_MAX)),
         written(written) {}
 
   uintptr_t begin;

@@ -80,14 +80,15 @@ LazyValues as_values(std::span<const Tensor> tensors) {
 }  // namespace
 
 Planner::Planner(std::shared_ptr<const Program> program, std::shared_ptr<const Backend> backend,
-                 std::vector<Feedback> feedback, int64_t cache_bytes, int threads)
+                 std::vector<Feedback> feedback, int64_t cache_bytes, int threads,
+                 gpu::Device* home)
     : id_(new_planner_id()),
       program_(std::move(program)),
       feedback_(std::move(feedback)),
       weight_bytes_(summarize(*program_).weight_bytes),
       evaluator_(std::move(backend), cache_bytes, weight_bytes_),
       signatures_(cache_bytes, weight_bytes_),
-      executor_(*program_, evaluator_, threads, cache_bytes, weight_bytes_),
+      executor_(*program_, evaluator_, threads, home, cache_bytes, weight_bytes_),
       is_cut_(!std::ranges::all_of(program_->inputs, suits_plan) ||
               !std::ranges::all_of(program_->outputs, suits_plan)) {}
 

@@ -19,7 +19,7 @@ class Planner {
  public:
   Planner(std::shared_ptr<const Program> program, std::shared_ptr<const Backend> backend,
           std::vector<Feedback> feedback = {}, int64_t cache_bytes = default_cache_bytes,
-          int threads = 1);
+          int threads = 1, gpu::Device* home = nullptr);
 
   /// Takes no lock and allocates nothing if this thread's last calls had the same signature.
   std::shared_ptr<const Specialization> specialize(const Arguments& arguments);
@@ -27,13 +27,14 @@ class Planner {
   /// Plans for inputs that have no elements, unless the plan would depend on their elements.
   void plan_ahead(const Arguments& arguments);
 
-  /// Runs a program that has no single plan, and gives its outputs.
+  /// Runs a program that has no single plan, and gives its outputs wherever they lie.
   std::vector<Value> execute(const Arguments& arguments, Observer* observer = nullptr);
   /// The same for inputs of any kind, which the caller has checked.
   std::vector<Value> execute(const LazyValues& inputs, Observer* observer = nullptr);
 
   const Program& program() const { return *program_; }
   std::span<const Feedback> feedback() const { return feedback_; }
+  gpu::Device* home() const { return executor_.home(); }
   Evaluator& evaluator() { return evaluator_; }
 
  private:

@@ -8,7 +8,7 @@
 namespace tercel {
 
 RunReport::RunReport(std::span<const Array> inputs) {
-  for (int i = 0; i < std::ssize(inputs); ++i) origins_[inputs[i].data()] = {.input = i};
+  for (int i = 0; i < std::ssize(inputs); ++i) origins_[start_of(inputs[i])] = {.input = i};
 }
 
 void RunReport::run_plan(const std::shared_ptr<const Plan>& plan, std::span<const Array> inputs,
@@ -20,7 +20,7 @@ void RunReport::run_plan(const std::shared_ptr<const Plan>& plan, std::span<cons
     seconds_[listed.first_kernel + k] += seconds[k];
     seconds_counted_ += seconds[k];
     for (const int output : listed.report.kernels[k].writes_outputs) {
-      origins_[outputs[output].data()] = {.kernel = listed.first_kernel + k};
+      origins_[start_of(outputs[output])] = {.kernel = listed.first_kernel + k};
     }
   }
 }
@@ -38,13 +38,13 @@ void RunReport::run_step(const Step& step, std::span<const Array> operands,
   const double seconds = stopwatch.lap();
   seconds_[index] += seconds - (seconds_counted_ - counted_before);
   seconds_counted_ = counted_before + seconds;
-  for (const Array& result : results) origins_[result.data()] = {.kernel = index};
+  for (const Array& result : results) origins_[start_of(result)] = {.kernel = index};
 }
 
 PlanReport RunReport::finish(std::span<const Value> outputs) && {
   for (int i = 0; i < std::ssize(outputs); ++i) {
     const auto* array = std::get_if<Array>(&outputs[i]);
-    const auto origin = array != nullptr ? origins_.find(array->data()) : origins_.end();
+    const auto origin = array != nullptr ? origins_.find(start_of(*array)) : origins_.end();
     if (origin == origins_.end() || origin->second.kernel < 0) continue;
     joined_.kernels[origin->second.kernel].writes_outputs.push_back(i);
   }
@@ -73,7 +73,7 @@ const RunReport::Listed& RunReport::list(const std::shared_ptr<const Plan>& plan
 }
 
 void RunReport::note_read(KernelReport& kernel, const Array& array) const {
-  const auto found = origins_.find(array.data());
+  const auto found = origins_.find(start_of(array));
   if (found == origins_.end()) return;
   if (found->second.input >= 0) kernel.reads_inputs.push_back(found->second.input);
   if (found->second.kernel >= 0) kernel.reads_kernels.push_back(found->second.kernel);

@@ -42,7 +42,7 @@ class RunReport final : public Observer {
   PlanReport joined_;
   std::vector<double> seconds_;
   double seconds_counted_ = 0;
-  std::map<const std::byte*, Origin> origins_;
+  std::map<const void*, Origin> origins_;
   std::map<const Plan*, Listed> plans_;
   std::map<const Step*, int> steps_;
 };

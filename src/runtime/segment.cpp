@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "runtime/values.h"
 #include "tensor/buffers.h"
 
 namespace tercel {
@@ -71,8 +72,11 @@ std::optional<Fingerprint> Segment::departure(std::span<const LazyValue> slots,
   return forms == forms_ ? guards_.departure(inputs) : forms;
 }
 
-void Segment::add_outputs(std::vector<Array>& arrays) const {
-  for (const Tensor& x : outputs_) arrays.push_back(allocate_elements(x.dtype(), x.shape()));
+void Segment::add_outputs(std::vector<Array>& arrays, gpu::Device* home) const {
+  for (const Tensor& x : outputs_) {
+    arrays.push_back(
+        allocate_elements(memory_for(home, x.dtype(), x.shape()), x.dtype(), x.shape()));
+  }
 }
 
 void Segment::finish(std::span<const Array> arrays, std::span<LazyValue> slots) const {

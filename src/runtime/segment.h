@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/places.h"
 #include "program/tracer.h"
 #include "runtime/guards.h"
 #include "tensor/evaluator.h"
@@ -28,7 +29,7 @@ class Segment {
   /// Null if nothing is left to compute.
   const std::shared_ptr<const Plan>& plan() const { return plan_; }
   /// Appends room for the plan's outputs to its inputs.
-  void add_outputs(std::vector<Array>& arrays) const;
+  void add_outputs(std::vector<Array>& arrays, gpu::Device* home) const;
   /// Leaves in `slots` what the steps would have, given the plan's inputs and outputs.
   void finish(std::span<const Array> arrays, std::span<LazyValue> slots) const;
 

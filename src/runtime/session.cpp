@@ -21,7 +21,16 @@ void check_output(const ValueInfo& info, const Array& given, DType dtype, const 
           given.shape(), dtype, shape);
 }
 
-void run_as_segments(Engine& engine, const Arguments& arguments, std::span<Array> outputs) {
+bool has_part_on_gpu(const Value& value) {
+  if (const auto* array = std::get_if<Array>(&value)) return is_on_gpu(*array);
+  const auto* arrays = std::get_if<std::vector<Array>>(&value);
+  return arrays != nullptr && std::ranges::any_of(*arrays, is_on_gpu);
+}
+
+/// New outputs go to `destination`, apart from state, which stays where it is.
+void run_as_segments(Engine& engine, const Arguments& arguments, std::span<Array> outputs,
+                     gpu::Device* destination) {
+  const std::span<const Feedback> feedback = engine.planner.feedback();
   std::vector<Value> results = engine.planner.execute(arguments);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ValueInfo& info = engine.loaded.program.outputs[i];
@@ -32,17 +41,19 @@ void run_as_segments(Engine& engine, const Arguments& arguments, std::span<Array
       require(result->dtype() != DType::string, "output {:?} holds strings, so it takes no array",
               info.name);
       check_output(info, outputs[i], result->dtype(), result->shape());
-      std::ranges::copy(result->bytes(), outputs[i].data());
-    } else {
+      copy_elements(*result, outputs[i]);
+    } else if (std::ranges::find(feedback, i, &Feedback::output) != feedback.end()) {
       outputs[i] = std::move(*result);
+    } else {
+      outputs[i] = moved_to(destination, std::move(*result));
     }
   }
 }
 
 void execute(Engine& engine, const Specialization& specialization, const Arguments& arguments,
-             std::span<Array> outputs) {
+             std::span<Array> outputs, gpu::Device* destination) {
   if (!specialization.plan) {
-    run_as_segments(engine, arguments, outputs);
+    run_as_segments(engine, arguments, outputs, destination);
     return;
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -50,7 +61,7 @@ void execute(Engine& engine, const Specialization& specialization, const Argumen
     if (outputs[i].has_value()) {
       check_output(engine.loaded.program.outputs[i], outputs[i], form.dtype, form.shape);
     } else {
-      outputs[i] = form.allocate();
+      outputs[i] = form.allocate(destination);
     }
   }
   specialization.run(arguments.arrays, outputs);
@@ -63,14 +74,18 @@ void run_on(Session::State& session, std::span<const Array> inputs, std::span<Ar
           outputs.size(), output_count);
   require(!any_output_overlaps(inputs, outputs),
           "an output's array overlaps an input's or another output's");
+  gpu::Device* gpu = engine.target.gpu;
+  gpu::Device* destination =
+      gpu != nullptr && std::ranges::any_of(inputs, is_on_gpu) ? gpu : nullptr;
   if (engine.planner.feedback().empty()) {
-    execute(engine, *engine.planner.specialize({inputs}), {inputs}, outputs);
+    execute(engine, *engine.planner.specialize({inputs}), {inputs}, outputs, destination);
     return;
   }
   CarriedState::Turn turn(session.carried);
   const Arguments arguments = turn.complete(inputs);
   const std::shared_ptr<const Specialization> specialization = turn.specialize();
-  execute(engine, *specialization, arguments, turn.add_buffers(*specialization, outputs));
+  execute(engine, *specialization, arguments, turn.add_buffers(*specialization, outputs),
+          destination);
   turn.commit(*specialization, outputs);
 }
 
@@ -81,7 +96,10 @@ std::vector<Value> run_on(Session::State& session, std::span<const Value> inputs
     values.reserve(inputs.size());
     for (const Value& input : inputs) values.push_back(lazy(input));
     check_inputs(planner.program(), values);
-    return planner.execute(values);
+    std::vector<Value> outputs = planner.execute(values);
+    const bool stays = std::ranges::any_of(inputs, has_part_on_gpu);
+    for (Value& output : outputs) move_value(output, stays ? session.engine->target.gpu : nullptr);
+    return outputs;
   }
   std::vector<Array> arrays;
   for (const Value& input : inputs) {

@@ -17,7 +17,7 @@ struct Engine {
         loaded(*state),
         target(choose_target(options)),
         planner({state, &state->program}, target.backend, resolve_feedback(*state, options.state),
-                default_cache_bytes, target.threads) {}
+                default_cache_bytes, target.threads, target.home) {}
 
   const Model model;
   const Model::State& loaded;

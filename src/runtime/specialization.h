@@ -30,7 +30,9 @@ struct Specialization {
     bool describes(const Array& array) const {
       return array.size() == size && array.dtype() == dtype && array.shape() == shape;
     }
-    Array allocate() const { return allocate_elements(dtype, shape); }
+    Array allocate(gpu::Device* device = nullptr) const {
+      return allocate_elements(device, dtype, shape);
+    }
   };
 
   struct NextState {
@@ -64,9 +66,7 @@ struct Specialization {
     }
     thread_local std::vector<Array> gathered;
     gathered.clear();
-    for (const size_t i : given) {
-      gathered.push_back(Array::borrow(arrays[i].dtype(), arrays[i].shape(), arrays[i].data()));
-    }
+    for (const size_t i : given) gathered.push_back(borrowed(arrays[i]));
     plan->run(gathered, results, kernel_seconds);
   }
 

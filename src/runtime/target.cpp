@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/gpu/backend.h"
+#include "backends/fork/backend.h"
 #include "backends/gpu/devices.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
@@ -65,7 +65,10 @@ Target choose_target(const SessionOptions& options, const RewriteOptions& rewrit
   target.device = device->name();
   target.may_round |=
       precision != gpu::Precision::native && device->traits().dialect == gpu::Dialect::cuda;
-  target.backend = gpu::make_gpu_backend(*device, {cpu, precision, options.queues});
+  const gpu::GpuOptions on_gpu{cpu, precision, options.queues};
+  target.home = options.fork ? nullptr : device;
+  target.backend = options.fork ? forking::make_backend(*device, on_gpu, false)
+                                : gpu::make_gpu_backend(*device, on_gpu);
   return target;
 }
 

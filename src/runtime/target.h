@@ -4,18 +4,17 @@
 #include <string>
 
 #include "backends/backend.h"
+#include "backends/places.h"
 #include "tercel/session.h"
 
 namespace tercel {
-
-namespace gpu {
-class Device;
-}
 
 /// Where a session runs: its options, checked and with the defaults filled in.
 struct Target {
   std::string device = "cpu";
   gpu::Device* gpu = nullptr;  ///< Null for the CPU.
+  /// Where values stay between plans and between runs. With `fork` that is the host.
+  gpu::Device* home = nullptr;
   std::string backend_name = "native";
   int threads = 1;
   /// Whether products may round their operands, at worst to bfloat16.

@@ -25,7 +25,7 @@ Array Unroller::read(const Tensor& x) {
   require(static_cast<bool>(x), "an operand is missing");
   if (is_constant(x) && !is_tracked(x)) return host_values_.find(x).value();
   keep_history(x);
-  return elements_of(x);
+  return elements_of(x).on_host();
 }
 
 uint64_t Unroller::draw() {

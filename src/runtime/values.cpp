@@ -5,7 +5,8 @@ namespace {
 
 // An array of strings may refer to those of another.
 void make_independent(Array& array) {
-  if (!array.is_sole_owner() || array.dtype() == DType::string) array = array.clone();
+  if (!array.is_sole_owner() || array.dtype() == DType::string)
+    array = copy_on(holder_of(array), array);
 }
 
 }  // namespace
@@ -41,6 +42,21 @@ void make_independent(Value& value) {
   } else if (auto* map = std::get_if<Map>(&value)) {
     make_independent(map->keys);
     make_independent(map->values);
+  }
+}
+
+gpu::Device* memory_for(gpu::Device* home, DType dtype, const Shape& shape) {
+  if (home == nullptr || dtype == DType::string) return nullptr;
+  return is_float(dtype) || element_count(shape) > int64_t{2} * max_rank ? home : nullptr;
+}
+
+void move_value(Value& value, gpu::Device* device) {
+  if (auto* array = std::get_if<Array>(&value)) {
+    *array = moved_to(device, std::move(*array));
+  } else if (auto* arrays = std::get_if<std::vector<Array>>(&value)) {
+    for (Array& item : *arrays) item = moved_to(device, std::move(item));
+  } else if (auto* map = std::get_if<Map>(&value)) {
+    *map = {map->keys.on_host(), map->values.on_host()};
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "backends/gpu/device.h"
 #include "core/memory.h"
 #include "core/recycler.h"
 #include "core/shapes.h"
@@ -88,6 +89,11 @@ Array allocate_elements(DType dtype, const Shape& shape) {
   Buffer* buffer = take(rounded_size(bytes));
   return Array::borrow(dtype, shape, buffer->memory.get(),
                        std::shared_ptr<Buffer>(buffer, give_back, Recycler<Buffer, 4096>()));
+}
+
+Array allocate_elements(gpu::Device* device, DType dtype, const Shape& shape) {
+  if (device == nullptr) return allocate_elements(dtype, shape);
+  return device->make_array(dtype, shape, this_thread.modes.cached);
 }
 
 }  // namespace tercel

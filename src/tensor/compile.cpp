@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "graph/labels.h"
 #include "graph/tracking.h"
+#include "tensor/backends.h"
 #include "tensor/pending.h"
 #include "tensor/trace.h"
 #include "tensor/walk.h"
@@ -16,10 +17,10 @@ namespace {
 
 Fingerprint signature_of(std::span<const Tensor> arguments, const Modes& modes) {
   Fingerprinter signature;
-  signature.add(modes.fuse).add(modes.share_buffers);
+  signature.add(planning_key(modes));
   for (const Tensor& x : arguments) {
     signature.add(static_cast<bool>(x));
-    if (x) signature.add(x.dtype()).add(x.shape());
+    if (x) signature.add(x.dtype()).add(x.shape()).add(life_of(x).device);
   }
   return signature.finish();
 }

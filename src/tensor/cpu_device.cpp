@@ -25,12 +25,6 @@ std::string chosen_instruction_set() {
 
 }  // namespace
 
-void require_device(std::string_view name) {
-  if (name != "cpu" && name != "auto") {
-    fail(ErrorCode::no_device, R"(there is no device {:?}; the only one is "cpu")", name);
-  }
-}
-
 CpuOptions default_cpu_options() {
   static const std::string instruction_set = chosen_instruction_set();
   return {.threads = std::min(usable_cpu_count(), max_threads), .instruction_set = instruction_set};

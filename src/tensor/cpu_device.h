@@ -9,7 +9,4 @@ namespace tercel {
 /// processor does not have the one that is named.
 CpuOptions default_cpu_options();
 
-/// Throws `no_device` unless `name` stands for the processor.
-void require_device(std::string_view name);
-
 }  // namespace tercel

@@ -8,9 +8,10 @@
 #include "graph/tracking.h"
 #include "ops/random.h"
 #include "tensor/buffers.h"
-#include "tensor/cpu_device.h"
 #include "tensor/pending.h"
 #include "tensor/tracing.h"
+#include "tensor/walk.h"
+#include "tercel/device.h"
 
 namespace tercel {
 namespace {
@@ -31,20 +32,30 @@ Tensor number(DType dtype, double value, std::string_view device) {
 }  // namespace
 
 Tensor adopt(Array array, std::string_view device) {
-  require_device(device);
   require(array.has_value(), "a tensor needs an array that holds a value");
+  if (device != "cpu" || is_on_gpu(array)) array = to_device(array, device);
   return make_leaf(std::move(array));
 }
 
 Tensor tensor(const Array& array, std::string_view device) {
   require(array.has_value(), "a tensor needs an array that holds a value");
   if (array.dtype() == DType::string) return adopt(array.clone(), device);
-  Array copy = allocate_elements(array.dtype(), array.shape());
-  std::ranges::copy(array.bytes(), copy.data());
-  return adopt(std::move(copy), device);
+  Array copy = allocate_elements(gpu_numbered(number_named(device)), array.dtype(), array.shape());
+  copy_elements(array, copy);
+  return make_leaf(std::move(copy));
 }
 
-std::string_view device_of(const Tensor& /*x*/) { return "cpu"; }
+Array room_to_replace(const Tensor& x) {
+  require(x && life_of(x).device != 0, "only a tensor on a GPU gives up its elements");
+  {
+    const GraphLock lock;
+    const auto* leaf = as<kind::Input>(x);
+    if (leaf != nullptr && Node::pointer_of(x).use_count() == 1 && leaf->value.is_sole_owner()) {
+      return leaf->value;
+    }
+  }
+  return allocate_elements(gpu_numbered(life_of(x).device), x.dtype(), x.shape());
+}
 
 Tensor zeros(DType dtype, const Shape& shape, std::string_view device) {
   return full(dtype, shape, 0, device);
@@ -105,16 +116,16 @@ void Generator::seed(uint64_t seed) const {
 }
 
 Tensor Generator::next_key(std::string_view device) const {
-  require_device(device);
   if (Tracing* tracing = Tracing::current(); tracing != nullptr && !tracing->is_local(state_)) {
-    Tensor key = make_leaf(DType::u64, {2});
-    tracing->repeat({[generator = *this] { return generator.next_key(); }, key});
+    Tensor key = make_leaf(DType::u64, {2}, number_named(device));
+    tracing->repeat(
+        {[generator = *this, name = device_of(key)] { return generator.next_key(name); }, key});
     return key;
   }
   Array key = allocate_elements(DType::u64, {2});
   key.values<uint64_t>()[0] = state_->is_seeded ? state_->seed.load() : ops::process_seed();
   key.values<uint64_t>()[1] = state_->draws++;
-  return make_leaf(std::move(key));
+  return adopt(std::move(key), device);
 }
 
 Generator::Generator() : state_(std::make_shared<State>()) {}

@@ -40,7 +40,7 @@ Array elements_of(const Tensor& tensor) {
 std::vector<Array> evaluate(std::span<const Tensor> tensors) {
   std::vector<Array> results = checked_settle(tensors, false);
   for (Array& result : results) {
-    if (!result.is_sole_owner()) result = result.clone();
+    if (!result.is_sole_owner() || result.device_memory() != nullptr) result = result.clone();
   }
   return results;
 }

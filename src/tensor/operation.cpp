@@ -95,12 +95,13 @@ std::vector<Tensor> Operation::operator()(std::span<const Tensor> operands) cons
     require(dtype != DType::string, "the operation {:?} cannot give strings", given.name);
     identity.add(dtype).add(shape);
   }
-  const auto kernel = std::make_shared<const CustomKernel>(CustomKernel{
+  const auto kernel = std::make_shared<CustomKernel>(CustomKernel{
       given.name, identity.finish(),
       [state = state_, types](std::span<const Array> arrays, const Array& whole, int /*threads*/) {
         fill(state->definition, types, arrays, whole);
       },
       gradient_of(*this, types), given.opencl, given.cuda});
+  for (const auto& [dtype, shape] : types) kernel->results.emplace_back(dtype, shape);
 
   std::vector<Tensor> results(types.size());
   {

@@ -98,6 +98,7 @@ void begin_life(const Tensor& x) {
   Life& life = node.life;
   life.born = advance_clock(1 + (node.inputs.empty() ? ticks_for(byte_size(x)) : arena_ticks(x)));
   life.recorded = modes.record;
+  inherit_device(x);
   if (node.constant || life.unbound || node.inputs.empty() || share_slice(x)) return;
 
   uint64_t since = life.born;
@@ -122,11 +123,17 @@ TensorStats tensor_stats() { return this_thread.stats; }
 Tensor make_leaf(Array array) {
   const DType dtype = array.dtype();
   const Shape shape = array.shape();
-  return make_tracked(kind::Input{Fingerprint::unique(), std::move(array)}, {}, dtype, shape);
+  const DeviceNumber device = is_on_gpu(array) ? number_of(holder_of(array)) : 0;
+  Tensor leaf =
+      make_tracked(kind::Input{Fingerprint::unique(), std::move(array)}, {}, dtype, shape);
+  life_of(leaf).device = device;
+  return leaf;
 }
 
-Tensor make_leaf(DType dtype, const Shape& shape) {
-  return make_tracked(kind::Input{Fingerprint::unique()}, {}, dtype, shape);
+Tensor make_leaf(DType dtype, const Shape& shape, DeviceNumber device) {
+  Tensor leaf = make_tracked(kind::Input{Fingerprint::unique()}, {}, dtype, shape);
+  life_of(leaf).device = device;
+  return leaf;
 }
 
 void compute_if_due(std::span<const Tensor> tensors) {

@@ -4,13 +4,13 @@
 
 #include <span>
 
-#include "tercel/tensor.h"
+#include "tensor/devices.h"
 
 namespace tercel {
 
-/// A tracked leaf with these elements, or a placeholder of this type and shape.
+/// A tracked leaf with these elements, on their device, or a placeholder.
 Tensor make_leaf(Array array);
-Tensor make_leaf(DType dtype, const Shape& shape);
+Tensor make_leaf(DType dtype, const Shape& shape, DeviceNumber device);
 
 /// For tensors that were built under a `Deferral` which has ended. In eager mode it computes them
 /// together. Otherwise it computes one whose pending graph has grown too large.

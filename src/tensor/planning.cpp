@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/labels.h"
-#include "tensor/cpu_device.h"
+#include "tensor/backends.h"
 #include "tensor/plan_cache.h"
 #include "tensor/thread_state.h"
 
@@ -12,26 +11,6 @@ namespace {
 
 /// For each entry of a walk, whether it is a number that has become an input. Empty if none has.
 using Lifted = std::vector<bool>;
-
-// What is made here is never destroyed, since other threads may still use it when main() returns.
-const Backend& backend_for(const Modes& modes, bool is_serial) {
-  static const auto* const backends = [] {
-    auto* all = new std::array<std::shared_ptr<const Backend>, 8>;
-    for (int index = 0; index < 8; ++index) {
-      CpuOptions options = default_cpu_options();
-      if ((index & 4) != 0) options.threads = 1;
-      options.fuses = (index & 2) != 0;
-      options.shares_buffers = (index & 1) != 0;
-      (*all)[index] = make_cpu_backend(options);
-    }
-    return all;
-  }();
-  return *(*backends)[(is_serial ? 4 : 0) + (modes.fuse ? 2 : 0) + (modes.share_buffers ? 1 : 0)];
-}
-
-/// Whether one core does `x` in some 20 microseconds. A model's weights stay in each core's cache,
-/// but these operands are new at each run, and moving them costs what a second core would save.
-bool is_slight(const Tensor& x) { return x.size() <= 32768 && flop_count(x) <= 2'500'000; }
 
 bool is_number(const Tensor& x) {
   return x.node().size == 1 && is_constant(x) && is<kind::Constant>(x) &&
@@ -51,7 +30,23 @@ Tensor rebuilt(const Tensor& x, std::vector<Tensor> operands) {
   return with_inputs(x, std::move(operands));
 }
 
-Graph copy_graph(const Walk& walk, std::span<const int> outputs, const Lifted& lifted) {
+/// `copies` has the node that each entry has become.
+Placing placing_of(const Walk& walk, std::span<const int> outputs, std::span<const Tensor> copies) {
+  Placing placing;
+  for (int position = 0; position < walk.size(); ++position) {
+    placing.involves_gpu |= life_of(walk.tensor(position)).device != 0;
+  }
+  for (int position = 0; placing.involves_gpu && position < walk.size(); ++position) {
+    const Tensor& x = walk.tensor(position);
+    if (walk.is_input(position) || (is_view(x) && !is<kind::Slice>(x))) continue;
+    placing.devices.emplace(identity_of(copies[position]), life_of(x).device);
+  }
+  if (!outputs.empty()) placing.of_outputs = life_of(walk.tensor(outputs[0])).device;
+  return placing;
+}
+
+std::shared_ptr<const Plan> compile(const Walk& walk, std::span<const int> outputs,
+                                    const Lifted& lifted, const Modes& modes) {
   std::vector<Tensor> inputs;
   std::vector<Tensor> copies(walk.size());
   std::vector<Tensor> stand_ins(walk.size());
@@ -76,26 +71,23 @@ Graph copy_graph(const Walk& walk, std::span<const int> outputs, const Lifted& l
     const bool commutes = is(x, BinaryFunction::add) || is(x, BinaryFunction::multiply) ||
                           is(x, BinaryFunction::maximum) || is(x, BinaryFunction::minimum);
     if (commutes && depths[from[1]] > depths[from[0]] + 8) std::swap(operands[0], operands[1]);
-    copies[position] = rebuilt(x, std::move(operands));
+    copies[position] =
+        is_move(x) ? mark_move(operands[0], life_of(x).device) : rebuilt(x, std::move(operands));
   }
   std::vector<Tensor> results;
   for (const int output : outputs) results.push_back(copies[output]);
-  return {std::move(inputs), std::move(results), copies.size()};
-}
-
-std::shared_ptr<const Plan> compile(const Graph& graph, const Modes& modes) {
-  const ForkDelay delay;
-  ++this_thread.stats.plans_made;
-  return backend_for(modes, std::ranges::all_of(graph.nodes(), is_slight)).compile(graph);
+  return compile_tensors({std::move(inputs), std::move(results), copies.size()},
+                         placing_of(walk, outputs, copies), modes);
 }
 
 /// Equal for walks that differ only in their inputs' elements and in numbers that can be inputs.
 Fingerprint structure_of(const Walk& walk, std::span<const int> outputs, const Modes& modes) {
   Fingerprinter key;
-  key.add(modes.fuse).add(modes.share_buffers).add(outputs);
+  key.add(planning_key(modes)).add(outputs);
   for (int position = 0; position < walk.size(); ++position) {
     const Tensor& x = walk.tensor(position);
     const Node& node = x.node();
+    if (node.life.device != 0) key.add('d').add(node.life.device);
     if (walk.is_input(position) || is_number(x)) {
       key.add('i').add(node.constant).add(node.dtype).add(node.shape);
     } else if (node.constant) {
@@ -132,7 +124,7 @@ struct CachedPlan {
 
 std::shared_ptr<const Plan> make_plan(const Walk& walk, std::span<const int> outputs,
                                       const Modes& modes) {
-  return compile(copy_graph(walk, outputs, {}), modes);
+  return compile(walk, outputs, {}, modes);
 }
 
 BoundPlan find_plan(const Walk& walk, std::span<const int> outputs) {
@@ -141,7 +133,7 @@ BoundPlan find_plan(const Walk& walk, std::span<const int> outputs) {
   const Modes modes = this_thread.modes;
   Lifted lifted;
   const auto make = [&] {
-    CachedPlan made{compile(copy_graph(walk, outputs, lifted), modes), {}, lifted};
+    CachedPlan made{compile(walk, outputs, lifted, modes), {}, lifted};
     for (int position = 0; position < walk.size(); ++position) {
       if (!is_number(walk.tensor(position)) || (!lifted.empty() && lifted[position])) continue;
       made.built_in.push_back({position, identity_of(walk.tensor(position))});

@@ -7,7 +7,9 @@
 #include "core/text.h"
 #include "graph/dot.h"
 #include "graph/labels.h"
+#include "tensor/devices.h"
 #include "tensor/walk.h"
+#include "tercel/creation.h"
 #include "tercel/evaluate.h"
 
 namespace tercel {
@@ -78,10 +80,12 @@ std::string to_string(const Tensor& tensor) {
   const bool is_unbound = life_of(tensor).unbound;
   const std::string elements = is_unbound           ? "..."
                                : tensor.size() == 0 ? "[]"
-                                                    : Printer(elements_of(tensor)).text();
+                                                    : Printer(elements_of(tensor).on_host()).text();
   const bool shows_shape = !is_unbound && tensor.size() > 0 && tensor.size() <= most_elements_shown;
-  return fmt::format("{}{}{}, dtype={})", opening, elements,
-                     shows_shape ? "" : ", shape=" + to_string(tensor.shape()), tensor.dtype());
+  return fmt::format(
+      "{}{}{}, dtype={}{})", opening, elements,
+      shows_shape ? "" : ", shape=" + to_string(tensor.shape()), tensor.dtype(),
+      life_of(tensor).device == 0 ? "" : fmt::format(", device={:?}", device_of(tensor)));
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
@@ -106,6 +110,8 @@ std::string plot_graph(std::span<const Tensor> tensors, std::span<const std::str
     std::string name(operation_name(x));
     if (const auto* leaf = as<kind::Constant>(x); leaf != nullptr && x.size() == 1) {
       name = element_text(leaf->weight->load(), 0);
+    } else if (is_move(x)) {
+      name = fmt::format("to {}", device_of(x));
     } else if (life_of(x).detached) {
       name = "detach";
     } else if (is<kind::Input>(x)) {

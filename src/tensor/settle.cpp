@@ -5,6 +5,7 @@
 #include "tensor/ancestry.h"
 #include "tensor/buffers.h"
 #include "tensor/clock.h"
+#include "tensor/devices.h"
 #include "tensor/planning.h"
 
 namespace tercel {
@@ -40,7 +41,7 @@ void find_lasting(const Walk& walk, std::span<Fate> fates) {
     if (fate.is_root || walk.operands(position).empty() || is_constant(x)) continue;
     int chain = 0;
     for (const int operand : walk.operands(position)) chain = std::max(chain, fates[operand].chain);
-    if (life.detached || life.after_gradient) {
+    if (life.detached || life.after_gradient || is_move(x)) {
       chain = longest_chain;
     } else if (!is_free_view(x) && !is<kind::Reshape>(x)) {
       const bool was_passed = life.pending_since.load(std::memory_order_relaxed) > life.born;
@@ -98,7 +99,8 @@ class Evaluation {
     arrays_.reserve(std::ranges::count(fates_, true, &Fate::wanted));
     for (const int output : outputs) {
       const Tensor& x = walk_.tensor(output);
-      fates_[output].elements = &arrays_.emplace_back(allocate_elements(x.dtype(), x.shape()));
+      fates_[output].elements = &arrays_.emplace_back(
+          allocate_elements(gpu_numbered(life_of(x).device), x.dtype(), x.shape()));
       advance_clock(ticks_for(byte_size(x)));
     }
     if (!outputs.empty()) {
@@ -109,9 +111,11 @@ class Evaluation {
       Fate& fate = fates_[position];
       if (!fate.wanted || fate.elements != nullptr) continue;
       const Tensor& x = walk_.tensor(position);
-      fate.elements = &arrays_.emplace_back(
+      Array& elements = arrays_.emplace_back(
           shares_elements(x) ? fates_[walk_.operands(position)[0]].elements->reshaped(x.shape())
                              : as<kind::Constant>(x)->weight->load());
+      if (is_move(x)) elements = moved_to(gpu_numbered(life_of(x).device), elements);
+      fate.elements = &elements;
     }
   }
 
@@ -200,13 +204,24 @@ bool share_slice(const Tensor& x) {
       element_count(x.shape().range(0, slice->axis)) != 1) {
     return false;
   }
-  const GraphLock lock;
-  const Array* whole = known_elements(input_of(x));
+  const Array* whole = [&] {
+    const GraphLock lock;
+    return known_elements(input_of(x));
+  }();
   if (whole == nullptr) return false;
-  const std::byte* first = whole->data() + slice->start * (byte_size(x) / x.extent(slice->axis));
+  const int64_t skipped = slice->start * (byte_size(x) / x.extent(slice->axis));
   Life& life = life_of(x);
-  life.computed =
-      data(Array::borrow(x.dtype(), x.shape(), first, std::make_shared<const Array>(*whole)));
+  Array part;
+  if (is_on_gpu(*whole)) {
+    // A copy, since kernels may count on an array's alignment.
+    part = allocate_elements(holder_of(*whole), x.dtype(), x.shape());
+    copy_elements(*whole, part, skipped);
+  } else {
+    part = Array::borrow(x.dtype(), x.shape(), whole->data() + skipped,
+                         std::make_shared<const Array>(*whole));
+  }
+  const GraphLock lock;
+  life.computed = data(std::move(part));
   if (is_float(x.dtype()))
     life.ancestors = Ancestry::with(life_of(input_of(x)).ancestors, input_of(x));
   return true;

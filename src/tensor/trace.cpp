@@ -29,7 +29,8 @@ bool is_inside(const Tensor& x, uint64_t /*limit*/) { return life_of(x).unbound 
 
 Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) {
   std::vector<Tensor> stand_ins;
-  for (const Tensor& x : arguments) stand_ins.push_back(x ? make_leaf(x.dtype(), x.shape()) : x);
+  for (const Tensor& x : arguments)
+    stand_ins.push_back(x ? make_leaf(x.dtype(), x.shape(), life_of(x).device) : x);
   std::vector<Tensor> outputs;
   std::vector<Tracing::Assignment> assignments;
   const Modes outer = modes();
@@ -38,14 +39,15 @@ Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) 
     const ModeScope scope({.cached = outer.cached,
                            .fuse = outer.fuse,
                            .share_buffers = outer.share_buffers,
-                           .record = true});
+                           .record = true,
+                           .fork = outer.fork});
     Tracing tracing;
     for (const Tensor& result : function(stand_ins)) {
       has_result_.push_back(static_cast<bool>(result));
       if (result) outputs.push_back(result);
     }
     conditions_ = tracing.conditions();
-    actions_ = std::move(tracing).finish(assignments);
+    actions_ = std::move(tracing).finish(assignments, residences_);
   }
   for (const auto& [variable, value] : assignments) {
     assigned_.push_back(variable);
@@ -81,7 +83,8 @@ Trace::Trace(const TensorFunction& function, std::span<const Tensor> arguments) 
 }
 
 bool Trace::holds() const {
-  return std::ranges::all_of(conditions_, [](const auto& one) { return *one.flag == one.value; });
+  return std::ranges::all_of(conditions_, [](const auto& one) { return *one.flag == one.value; }) &&
+         std::ranges::all_of(residences_, &Tracing::Residence::holds);
 }
 
 void Trace::bind(std::span<const Tensor> arguments, std::vector<Tensor>& bindings) const {
@@ -120,7 +123,7 @@ void Trace::replay(std::span<const Tensor> arguments, std::vector<Tensor>& resul
   }
   for (const int output : outputs_) {
     const Tensor& x = steps_[output].tensor;
-    outputs.push_back(allocate_elements(x.dtype(), x.shape()));
+    outputs.push_back(allocate_elements(gpu_numbered(life_of(x).device), x.dtype(), x.shape()));
   }
   run_plan(*plan_, inputs, outputs);
 
@@ -154,6 +157,7 @@ void Trace::rebuild(std::span<const Tensor> arguments, std::vector<Tensor>& resu
       for (const int operand : from) operands.push_back(built[operand]);
       built.push_back(make_tracked(x.node().kind, std::move(operands), x.dtype(), x.shape()));
       life_of(built.back()).detached = life_of(x).detached;
+      life_of(built.back()).device = life_of(x).device;
     }
     for (const int output : outputs_) outputs.push_back(alias(built[output]));
   }

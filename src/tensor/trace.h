@@ -15,7 +15,8 @@ class Trace {
  public:
   Trace(const TensorFunction& function, std::span<const Tensor> arguments);
 
-  /// Whether the flags that steered the function are as they were.
+  /// Whether the flags that steered the function are as they were, and its variables where they
+  /// were.
   bool holds() const;
 
   /// Runs the plan.
@@ -36,6 +37,7 @@ class Trace {
 
   std::vector<Tracing::Action> actions_;
   std::vector<Tracing::Condition> conditions_;
+  std::vector<Tracing::Residence> residences_;
   std::vector<Step> steps_;
   std::vector<int> inputs_;   // the steps that the plan takes
   std::vector<int> outputs_;  // and gives: the results and then the assignments, reversed

@@ -6,6 +6,8 @@
 #include "graph/tracking.h"
 #include "tensor/pending.h"
 #include "tensor/walk.h"
+#include "tercel/creation.h"
+#include "tercel/evaluate.h"
 #include "tercel/grad.h"
 
 namespace tercel {
@@ -34,8 +36,8 @@ Tracing::Use& Tracing::use_of(const Variable& variable) {
 
 Tensor Tracing::read(const Variable& variable) {
   Use& use = use_of(variable);
-  if (!use.last)
-    use.last = use.first = make_leaf(variable.value_->dtype(), variable.value_->shape());
+  const Tensor& now = *variable.value_;
+  if (!use.last) use.last = use.first = make_leaf(now.dtype(), now.shape(), life_of(now).device);
   return use.last;
 }
 
@@ -59,12 +61,14 @@ bool Tracing::is_local(const std::shared_ptr<const void>& generator) const {
   return std::ranges::any_of(locals_, [&](const auto& one) { return one.lock() == generator; });
 }
 
-std::vector<Tracing::Action> Tracing::finish(std::vector<Assignment>& assignments) && {
+std::vector<Tracing::Action> Tracing::finish(std::vector<Assignment>& assignments,
+                                             std::vector<Residence>& residences) && {
   require(std::ranges::all_of(locals_, [](const auto& local) { return local.expired(); }),
           "a generator that a compiled function makes cannot outlive the call; make it outside");
   for (const auto& [variable, first, last] : uses_) {
     // One that only the function knew starts each call as it did this one.
     const bool is_shared = variable.value_.use_count() > 1;
+    if (is_shared) residences.push_back({variable.value_, life_of(*variable.value_).device});
     if (is_shared && (!first || &first.node() != &last.node())) {
       assignments.push_back({variable, last});
     }
@@ -85,12 +89,22 @@ void Variable::set(const Tensor& value) const {
   require(value.dtype() == value_->dtype() && value.shape() == value_->shape(),
           "a variable of {} {} cannot take {} {}", value_->dtype(), value_->shape(), value.dtype(),
           value.shape());
+  const Tensor next = moved_to(life_of(*value_).device, value);
   if (current_tracing != nullptr) {
-    current_tracing->write(*this, detach(value));
+    current_tracing->write(*this, detach(next));
   } else {
-    require_lasting(value);
-    *value_ = detach(value);
+    require_lasting(next);
+    *value_ = detach(next);
   }
+}
+
+std::string_view Variable::device() const { return name_of_device(life_of(*value_).device); }
+
+void Variable::move_to(std::string_view device) const {
+  if (number_named(device) == life_of(*value_).device) return;
+  require(current_tracing == nullptr || !current_tracing->has_used(*this),
+          "a compiled function cannot move a variable that it has used to another device");
+  *value_ = adopt(elements_of(*value_), device);
 }
 
 Tensor detach(const Tensor& x) {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "tensor/devices.h"
 #include "tercel/compile.h"
 
 namespace tercel {
@@ -26,6 +27,13 @@ class Tracing {
     std::shared_ptr<const bool> flag;
     bool value;
   };
+  /// The device that a variable was on. The trace holds while it is there.
+  struct Residence {
+    std::shared_ptr<const Tensor> value;
+    DeviceNumber device;
+
+    bool holds() const { return life_of(*value).device == device; }
+  };
 
   Tracing();
   Tracing(const Tracing&) = delete;
@@ -37,6 +45,9 @@ class Tracing {
 
   Tensor read(const Variable& variable);
   void write(const Variable& variable, const Tensor& value);
+  bool has_used(const Variable& variable) const {
+    return use_indices_.contains(variable.value_.get());
+  }
   void repeat(Action action) { actions_.push_back(std::move(action)); }
 
   void read(const std::shared_ptr<bool>& flag);
@@ -48,7 +59,8 @@ class Tracing {
   bool is_local(const std::shared_ptr<const void>& generator) const;
 
   /// Once the function has returned: all its actions, and the assignments that anyone could see.
-  std::vector<Action> finish(std::vector<Assignment>& assignments) &&;
+  std::vector<Action> finish(std::vector<Assignment>& assignments,
+                             std::vector<Residence>& residences) &&;
 
  private:
   struct Use {

@@ -2,7 +2,7 @@
 
 As a program, this lists the cases that do not pass and why:
 
-    python tests/python/test_onnx_backend.py [PATTERN] [--backend reference]
+    python tests/python/test_onnx_backend.py [PATTERN] [--backend reference] [--device opencl]
 """
 
 import argparse
@@ -73,12 +73,12 @@ def assert_matches(actual, expected, case):
             )
 
 
-def check(case, backend):
+def check(case, backend, device):
     folder = Path(case.model_dir)
     model = onnx.load(folder / "model.onnx")
     if case.name in FORGOTTEN:
         model.graph.node[0].attribute.append(FORGOTTEN[case.name])
-    prepared = tercel.backend.prepare(model, backend=backend)
+    prepared = tercel.backend.prepare(model, device, backend=backend)
     weights = {weight.name for weight in model.graph.initializer}
     inputs = [info for info in model.graph.input if info.name not in weights]
     data_sets = list(folder.glob("test_data_set_*"))
@@ -95,10 +95,10 @@ def names_its_cause(refusal, case):
     return "element type" in str(refusal) or operators & set(re.findall(r"\w+", str(refusal)))
 
 
-def verdict(case, backend):
+def verdict(case, backend, device="cpu"):
     """One of "passed", "uncounted", "refused" and "WRONG", and the reason."""
     try:
-        check(case, backend)
+        check(case, backend, device)
     except (AssertionError, RuntimeError) as failure:
         refused = getattr(failure, "code", None) == "unsupported" and names_its_cause(failure, case)
         return "refused" if refused else "WRONG", " ".join(str(failure).split())[:300]
@@ -111,14 +111,27 @@ def verdict(case, backend):
     return "passed", ""
 
 
-@pytest.mark.parametrize("backend", ["reference", "native"])
-def test_every_case_matches_or_is_refused(backend):
-    verdicts = [(case.name, *verdict(case, backend)) for case in CASES]
+@pytest.mark.parametrize(
+    ("backend", "device"),
+    [
+        ("reference", "cpu"),
+        ("native", "cpu"),
+        pytest.param("native", "opencl", marks=pytest.mark.opencl),
+    ],
+)
+def test_every_case_matches_or_is_refused(backend, device):
+    verdicts = [(case.name, *verdict(case, backend, device)) for case in CASES]
     wrong = [f"{name}: {reason}" for name, outcome, reason in verdicts if outcome == "WRONG"]
     assert not wrong, "\n".join(wrong)
     assert sum(not RANDOM.fullmatch(case.name) for case in CASES) == DETERMINISTIC
     assert sum(outcome == "passed" for _, outcome, _ in verdicts) >= FEWEST_PASSES
     assert FEWEST_PASSES / DETERMINISTIC >= 0.97
+
+
+# A kernel takes PoCL a good part of a second to compile, so the whole list has a target of its own.
+@pytest.mark.parametrize("case", CASES[::60], ids=lambda case: case.name)
+def test_a_sample_fares_on_opencl_as_on_the_cpu(case):
+    assert verdict(case, "native", "opencl") == verdict(case, "native")
 
 
 def test_one_node_runs_and_its_results_have_names():
@@ -137,6 +150,7 @@ def test_one_node_runs_as_of_an_older_operator_set():
 
 def test_the_backend_says_what_it_has():
     assert tercel.backend.supports_device("CPU")
+    assert tercel.backend.supports_device("OPENCL")
     assert not tercel.backend.supports_device("TPU")
     header = '<ir_version: 8, opset_import: ["": 17, "vendor": 1]> g (float x) => (float y)'
     known, unknown = (
@@ -153,11 +167,12 @@ def main():
     parser = argparse.ArgumentParser(description="Lists the cases that do not pass, and why.")
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--backend", choices=["native", "reference"], default="native")
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     counts = dict.fromkeys(["passed", "uncounted", "refused", "WRONG"], 0)
     for case in CASES:
         if re.search(arguments.pattern, case.name):
-            outcome, reason = verdict(case, arguments.backend)
+            outcome, reason = verdict(case, arguments.backend, arguments.device)
             counts[outcome] += 1
             if outcome != "passed":
                 print(f"{outcome:9} {case.name}: {reason}", flush=True)

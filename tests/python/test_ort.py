@@ -162,6 +162,22 @@ def test_the_cpu_stands_in_for_a_provider_that_is_lacking(ort):
         session.set_providers([7])
 
 
+def test_cuda_is_chosen_if_it_starts_and_comes_first(monkeypatch):
+    monkeypatch.setattr(tercel, "first_cuda_device", tercel.best_device)
+    cuda, cpu = tercel.ort.get_available_providers()
+    assert (cuda, tercel.ort.get_device()) == ("CUDAExecutionProvider", "GPU")
+    providers = tercel.ort.providers
+    for wanted, options, expected in [
+        ([cuda], None, ("cuda:0", "native")),
+        ([(cuda, {"device_id": 1, "gpu_mem_limit": 9})], None, ("cuda:1", "native")),
+        ([cuda, cpu], [{"use_tf32": "1"}, {}], ("cuda:0", "tf32")),
+        ([cpu, cuda], None, ("cpu", "native")),
+    ]:
+        assert providers.device_and_precision(providers.choose_providers(wanted, options)) == expected
+    with pytest.raises(tercel.Error, match="cuda"):
+        tercel.ort.InferenceSession(SHIFT, providers=[(cuda, {"device_id": 99})])
+
+
 def test_an_axis_can_be_fixed_and_a_weight_replaced(ort):
     options = ort.SessionOptions()
     options.add_free_dimension_override_by_name("N", 1)

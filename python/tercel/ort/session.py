@@ -16,7 +16,7 @@ from tercel.ort.descriptions import ModelMetadata, NodeArg, model_metadata, node
 from tercel.ort.environment import settings
 from tercel.ort.feed import Feed
 from tercel.ort.options import RunOptions, SessionOptions
-from tercel.ort.providers import CPU, ProviderOptions, Providers, check_providers
+from tercel.ort.providers import Chosen, ProviderOptions, Providers, choose_providers, device_and_precision
 from tercel.ort.value import OrtValue
 
 Names = Iterable[str] | None
@@ -59,7 +59,7 @@ class InferenceSession:
         self._model_bytes = source if isinstance(source, bytes) else None
         self._sess_options = options = sess_options or SessionOptions()
         options._check()
-        check_providers(providers, provider_options)
+        chosen = choose_providers(providers, provider_options)
 
         model = _load(source)
         self._feed = Feed(model, options)
@@ -68,10 +68,7 @@ class InferenceSession:
             for declared in (model.inputs, model.outputs, model.optional_inputs)
         )
         self._output_names = [output.name for output in self._outputs_meta]
-        try:
-            self.tercel_session = model.prepare(threads=options._threads())
-        except tercel.Error as error:
-            raise errors.translated(error) from None
+        self._prepare(model, chosen)
 
     def run(
         self,
@@ -134,25 +131,35 @@ class InferenceSession:
         return self._sess_options
 
     def get_providers(self) -> list[str]:
-        return [CPU]
+        return list(self._chosen)
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {CPU: {}}
+        return {name: dict(options) for name, options in self._chosen.items()}
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        check_providers(providers, provider_options)
+        chosen = choose_providers(providers, provider_options)
+        if chosen != self._chosen:
+            self._prepare(self.tercel_session.model, chosen)
 
     def enable_fallback(self) -> None:
-        """There is one provider, so there is nothing to fall back on."""
+        """A run that fails is never tried again on another provider."""
 
     def disable_fallback(self) -> None:
-        """There is one provider, so there is nothing to fall back on."""
+        """A run that fails is never tried again on another provider."""
 
     def end_profiling(self) -> str:
         """The name of no file, since a session with `enable_profiling` is refused."""
         return ""
+
+    def _prepare(self, model: tercel.Model, chosen: Chosen) -> None:
+        device, precision = device_and_precision(chosen)
+        try:
+            self.tercel_session = model.prepare(device, self._sess_options._threads(), precision)
+        except tercel.Error as error:
+            raise errors.translated(error) from None
+        self._chosen = chosen
 
     def _run(
         self,

@@ -81,4 +81,11 @@ void Device::read(Address from, std::span<std::byte> to) {
   transfers_->finish();
 }
 
+void Device::copy(Address from, Address to, int64_t bytes) {
+  expect_usable();
+  const std::scoped_lock lock(transfer_mutex_);
+  transfers_->copy(from, to, bytes);
+  transfers_->finish();
+}
+
 }  // namespace tercel::gpu

@@ -40,9 +40,10 @@ class Device {
   /// Where the elements are, or null unless they are on this device.
   const Address* address_of(const Array& array) const;
 
-  /// These two return when they are done.
+  /// These three return when they are done.
   void write(Address to, std::span<const std::byte> from);
   void read(Address from, std::span<std::byte> to);
+  void copy(Address from, Address to, int64_t bytes);
 
  private:
   std::string name_;

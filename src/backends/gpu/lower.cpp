@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/kernels/custom.h"
 #include "backends/gpu/kernels/kernels.h"
 #include "backends/gpu/kernels/layers.h"
 #include "backends/gpu/source/expressions.h"
@@ -25,6 +26,8 @@ Lowering lowering_for(const Tensor& x, const Traits& traits) {
   if (is<kind::Reduce>(x)) return lower_reduce;
   if (is<kind::Softmax>(x)) return lower_softmax;
   if (is<kind::Normalize>(x)) return lower_normalize;
+  if (const auto* custom = as<kind::Custom>(x))
+    return runs_on(traits, *custom->kernel) ? lower_custom : nullptr;
   return layer_lowering(x, traits);
 }
 

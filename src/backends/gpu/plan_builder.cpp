@@ -3,6 +3,7 @@
 #include "backends/cpu/folding.h"
 #include "backends/cpu/instruction_sets.h"
 #include "backends/gpu/kernels/copy.h"
+#include "core/fail.h"
 #include "core/thread_pool.h"
 
 namespace tercel::gpu {
@@ -20,11 +21,19 @@ View PlanBuilder::result_near(const Tensor& x, const Axes& order) {
 
 void PlanBuilder::copy(const View& from, const View& to) { emit_copies(*this, {{from, to}}); }
 
+const Kernel& PlanBuilder::kernel_for(const Launch& launch) {
+  try {
+    return target_.device.kernels().get(launch.source);
+  } catch (const Error& error) {
+    fail(error.code(), "for {}, {}", report().kernels[launch.command].detail, error.what());
+  }
+}
+
 void PlanBuilder::compile_kernels() {
   parallel_for(target_.options.host.threads, std::ssize(launches_), [&](int64_t index, int) {
     Launch& launch = launches_[index];
-    parts_.commands[launch.command].run = [kernel = &target_.device.kernels().get(launch.source),
-                                           grid = launch.grid, places = std::move(launch.buffers),
+    parts_.commands[launch.command].run = [kernel = &kernel_for(launch), grid = launch.grid,
+                                           places = std::move(launch.buffers),
                                            scalars = std::move(launch.scalars)](Frame& frame) {
       thread_local std::vector<Address> buffers;
       buffers.clear();

@@ -45,6 +45,7 @@ class PlanBuilder final : public Draft {
   };
 
   void copy(const View& from, const View& to) override;
+  const Kernel& kernel_for(const Launch& launch);
   void compile_kernels();
   void upload_constants();
 

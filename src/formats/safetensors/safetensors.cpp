@@ -67,7 +67,7 @@ void save_safetensors(const std::filesystem::path& path, const Safetensors& cont
     Replacement file(path);
     file.write(std::as_bytes(std::span(prefix)));
     for (size_t i = 0; i < tensors.size(); ++i) {
-      const Array elements = elements_of(tensors[i]);
+      const Array elements = elements_of(tensors[i]).on_host();
       file.write((header.entries[i].is_packed() ? packed(elements) : elements).bytes());
     }
     file.commit();

@@ -23,7 +23,10 @@ Tensor constant(std::shared_ptr<const Weight> weight) {
   return make_node(kind::Constant{std::move(weight)}, {}, described.dtype(), described.shape());
 }
 
-Tensor constant(Array array) { return constant(std::make_shared<Weight>(std::move(array))); }
+Tensor constant(Array array) {
+  if (array.device_memory() != nullptr) array = array.on_host();
+  return constant(std::make_shared<Weight>(std::move(array)));
+}
 
 Tensor scalar(DType dtype, double value) { return constant(Array::scalar(dtype, value)); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/host_arrays.h"
 #include "core/boundary.h"
 #include "core/fail.h"
 #include "runtime/arguments.h"
@@ -60,6 +61,7 @@ class ExaminedPlan final : public Plan {
 
   void run(std::span<const Array> inputs, std::span<const Array> outputs,
            std::span<double> kernel_seconds) const override {
+    if (run_on_host_copies(*this, inputs, outputs, kernel_seconds)) return;
     plan_->run(inputs, outputs, kernel_seconds);
     examiner_.examine(graph_, inputs, outputs);
   }
