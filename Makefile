@@ -27,7 +27,7 @@ missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_pac
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained interop bench bench-formats bench-interop bench-tensors cuda-bundle lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-tensors cuda-bundle lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -48,6 +48,10 @@ test: all
 
 test-pretrained: all .venv/pretrained.installed
 	$(pytest) -m pretrained
+
+# All of the ONNX standard's cases, whose kernels take PoCL minutes to compile.
+test-opencl: all
+	$(pytest) -m opencl
 
 interop: configure .venv/interop.installed
 	$(compile) --target tercel_python

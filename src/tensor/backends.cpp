@@ -96,7 +96,12 @@ std::shared_ptr<const Plan> compile_tensors(const Graph& graph, const Placing& p
   ++this_thread.stats.plans_made;
   if (!placing.involves_gpu) return compile_on(0, graph, modes);
   std::vector<Leg> legs;
+  int last_device = -1;
   for (auto& [turn, nodes] : nodes_by_turn(graph, placing)) {
+    if (std::exchange(last_device, turn.second) == turn.second) {
+      std::ranges::move(nodes, std::back_inserter(legs.back().nodes));
+      continue;
+    }
     const auto compile = [&modes, device = turn.second](const Graph& piece) {
       return compile_on(device, without_marks(piece), modes);
     };

@@ -50,7 +50,9 @@ def test_the_cpu_loads_no_driver():
 
 
 def test_a_driver_without_devices_is_left_out_with_its_reason(tmp_path):
-    found = python("print(tercel.devices(), tercel.device_failures())", OCL_ICD_VENDORS=str(tmp_path))
+    found = python(
+        "print(tercel.devices(), tercel.device_failures())", OCL_ICD_VENDORS=str(tmp_path)
+    )
     assert "opencl:0" not in found
     assert "opencl cannot start" in found
 
@@ -128,7 +130,9 @@ def test_a_value_on_the_device_can_steer():
     text = "g (float[6] x, int64[2] shape) => (float[?, ?] y) { y = Reshape(x, shape) }"
     session = tercel.load(model_from(text)).prepare(GPU)
     for shape in [(2, 3), (3, 2), (2, 3)]:
-        assert session.run({"x": np.ones(6, np.float32), "shape": on_gpu(shape)})["y"].shape == shape
+        assert (
+            session.run({"x": np.ones(6, np.float32), "shape": on_gpu(shape)})["y"].shape == shape
+        )
 
 
 def test_a_sequence_of_tensors_stays_on_the_device():
@@ -159,13 +163,14 @@ def test_a_check_takes_a_device():
 
 def test_the_command_shows_placement_and_copies(tmp_path):
     file = tmp_path / "model.onnx"
-    file.write_bytes(model_from("g (float[3, 3] x) => (float y) { n = Neg(x) y = Det(n) }"))
+    file.write_bytes(model_from("g (float[3, 3] x) => (float y) { y = Det(x) }"))
     kernels = printed_json("inspect", file, "--device", "opencl")["plan"]["kernels"]
-    placed = [("elementwise", GPU), ("download", GPU), ("host", "cpu"), ("upload", GPU)]
+    cast = ("elementwise", GPU)  # to and from float64
+    placed = [cast, ("download", GPU), ("host", "cpu"), ("upload", GPU), cast]
     assert [(kernel["name"], kernel["device"]) for kernel in kernels] == placed
     text = printed("inspect", file, "--device", "opencl")
-    assert f"1 kernel on {GPU}, 1 on cpu" in text
-    assert "2 between kernels, of 40 B" in text
+    assert f"2 kernels on {GPU}, 1 on cpu" in text
+    assert "2 between kernels, of 80 B" in text
     timed = printed_json("bench", file, "--device", "opencl", "--runs", 1, "--profile")["profile"]
     assert [(kernel["name"], kernel["device"]) for kernel in timed["kernels"]] == placed
     assert "match the reference" in printed("check", perceptron(tmp_path), "--device", "opencl")

@@ -45,7 +45,7 @@ def test_a_tensor_is_made_on_its_device(make):
 
 def test_elements_reach_the_host_by_every_door(tmp_path):
     x = on_gpu(X)
-    tercel.save_safetensors(tmp_path / "x", {"x": x})
+    tercel.save_safetensors({"x": x}, tmp_path / "x")
     expect(tercel.load_safetensors(tmp_path / "x", device=GPU)["x"], GPU, X)
     for elements in (x.numpy(), np.asarray(x), np.from_dlpack(x), x.tolist()):
         np.testing.assert_array_equal(elements, X)

@@ -129,7 +129,7 @@ def test_outputs_go_into_the_callers_buffers(session, names):
         ({"y": np.zeros((3, 300), np.float32, order="F")}, "C-contiguous"),
         ({"y": np.zeros((3, 300), ">f4")}, "byte order"),
         ({"y": np.frombuffer(bytes(3600), np.float32).reshape(3, 300)}, "writable"),
-        ({"y": [0.0]}, "must be a NumPy array, not list"),
+        ({"y": [0.0]}, "must be a NumPy array, or a tensor on a GPU, not list"),
         (dict.fromkeys(["y", "product"], np.zeros((3, 300), np.float32)), "overlap"),
         (np.zeros((3, 300), np.float32), "out must be a dict"),
     ],

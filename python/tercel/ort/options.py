@@ -11,7 +11,6 @@ from typing import Any
 
 from tercel.ort import errors
 from tercel.ort.environment import settings
-from tercel.ort.providers import check_providers
 from tercel.ort.value import OrtValue
 
 
@@ -88,7 +87,7 @@ class SessionOptions:
     _entries: dict[str, str] = field(default_factory=dict, init=False)
     _extents: dict[str, int] = field(default_factory=dict, init=False)
     _initializers: dict[str, OrtValue] = field(default_factory=dict, init=False)
-    _has_providers: bool = field(default=False, init=False)
+    _providers: list[tuple[str, Mapping[str, str]]] = field(default_factory=list, init=False)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value
@@ -116,11 +115,10 @@ class SessionOptions:
         raise errors.NotImplemented(f"Tercel cannot load ONNX Runtime's operators from {path}")
 
     def add_provider(self, name: str, options: Mapping[str, str]) -> None:
-        check_providers([name], [options])
-        self._has_providers = True
+        self._providers.append((name, options))
 
     def has_providers(self) -> bool:
-        return self._has_providers
+        return bool(self._providers)
 
     def _threads(self) -> int | None:
         count = (

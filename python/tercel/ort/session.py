@@ -16,7 +16,13 @@ from tercel.ort.descriptions import ModelMetadata, NodeArg, model_metadata, node
 from tercel.ort.environment import settings
 from tercel.ort.feed import Feed
 from tercel.ort.options import RunOptions, SessionOptions
-from tercel.ort.providers import Chosen, ProviderOptions, Providers, choose_providers, device_and_precision
+from tercel.ort.providers import (
+    Chosen,
+    ProviderOptions,
+    Providers,
+    choose_providers,
+    device_and_precision,
+)
 from tercel.ort.value import OrtValue
 
 Names = Iterable[str] | None
@@ -59,7 +65,7 @@ class InferenceSession:
         self._model_bytes = source if isinstance(source, bytes) else None
         self._sess_options = options = sess_options or SessionOptions()
         options._check()
-        chosen = choose_providers(providers, provider_options)
+        chosen = choose_providers(providers or options._providers, provider_options)
 
         model = _load(source)
         self._feed = Feed(model, options)
