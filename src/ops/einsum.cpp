@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/fail.h"
+#include "graph/node.h"
 #include "ops/axes.h"
 
 namespace tercel::ops {
@@ -112,14 +113,13 @@ Labels output_labels(std::optional<std::string_view> text, const Uses& uses) {
   return labels;
 }
 
-/// Drops the axes of length 1, which settles broadcasting, and takes the diagonal of axes that
-/// share a label.
-Term simplified(Term term) {
+/// Drops the axes that broadcast, and takes the diagonal of axes that share a label.
+Term simplified(Term term, const Uses& uses) {
   auto& [x, labels] = term;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const int64_t extent = x.extent(axis);
     const size_t twin = labels.find(labels[axis], axis + 1);
-    if (extent == 1) {
+    if (extent != uses.at(labels[axis]).extent) {
       x = squeeze(x, axis);
       labels.erase(axis, 1);
     } else if (twin != Labels::npos) {
@@ -150,6 +150,10 @@ Term contracted(const Term& a, const Term& b, const Labels& needed, const Uses& 
   const Labels inner = those_not_in(shared, needed);
   const Labels rows = those_in(those_not_in(a.labels, shared), needed);
   const Labels columns = those_in(those_not_in(b.labels, shared), needed);
+  // The product then needs no transpose, which would hide it from the rule for attention.
+  if (!rows.empty() && !columns.empty() && needed.find(columns[0]) < needed.find(rows[0]) &&
+      !is_constant(b.x))
+    return contracted(b, a, needed, uses);
   const auto matrices = [&](const Term& term, const Labels& down, const Labels& across) {
     Shape shape = shape_of(batch, uses);
     shape.push_back(element_count(shape_of(down, uses)));
@@ -175,13 +179,13 @@ Tensor einsum(std::string_view equation, std::span<const Tensor> operands) {
   const Labels output = output_labels(
       arrow == std::string_view::npos ? std::nullopt : std::optional(text.substr(arrow + 2)), uses);
 
-  Term result = simplified(terms[0]);
+  Term result = simplified(terms[0], uses);
   for (size_t i = 1; i < terms.size(); ++i) {
     Labels needed = output;
     for (const auto& [label, use] : uses) {
       if (use.last_term > i) needed += label;
     }
-    result = contracted(result, simplified(terms[i]), needed, uses);
+    result = contracted(result, simplified(terms[i], uses), needed, uses);
   }
   return reshape(arranged(result, those_in(output, result.labels)), shape_of(output, uses));
 }

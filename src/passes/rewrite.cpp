@@ -35,6 +35,7 @@ constexpr auto main_rules = std::to_array<Rule>({
     {"share_repeated_heads", rules::share_repeated_heads},
     {"reshape_before_matmul", rules::reshape_before_matmul},
     {"fold_scale_and_bias", rules::fold_scale_and_bias},
+    {"bias_before_reshape", rules::bias_before_reshape},
     {"gate_weights_instead", rules::gate_weights_instead},
     {"fold_padding_into_conv", rules::fold_padding_into_conv},
     {"fuse_integer_layer", rules::fuse_integer_layer},

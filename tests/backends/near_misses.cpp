@@ -180,6 +180,8 @@ class Patterns {
     const int64_t columns = 2 * few();
     const Tensor y =
         noted(matmul(ops::merge_axes(s_.fresh(rows), 0, 2), s_.weight({rows[2], columns})));
+    if (s_.chance(3))
+      return ops::split_axis(y, 1, 2) + s_.weight(misses() ? Shape{2, 1} : Shape{2, columns / 2});
     const Tensor biased = y + s_.weight(along(y, 1));
     return gelu(reshape(biased, misses() ? Shape{rows[0], 2 * rows[1], columns / 2}
                                          : Shape{rows[0], rows[1], columns}));

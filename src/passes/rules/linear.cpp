@@ -91,6 +91,19 @@ Tensor reshape_before_matmul(const Tensor& x, const Context& context) {
   return affine->build();
 }
 
+// Keras splits the features of a projection into heads before it adds their bias.
+Tensor bias_before_reshape(const Tensor& x, const Context& context) {
+  const auto sum = sides_of(x, BinaryFunction::add, is_constant);
+  if (!sum || !is<kind::Reshape>(sum->other) || context.is_shared(sum->other)) return {};
+  const Tensor& layer = input_of(sum->other);
+  const Shape& heads = sum->chosen.shape();
+  if (!is<kind::MatMul>(layer) || context.is_shared(layer) || sum->other.shape() != x.shape() ||
+      sum->chosen.size() != layer.extent(-1) ||
+      heads != x.shape().range(x.rank() - heads.size(), x.rank()))
+    return {};
+  return reshape(layer + reshape(sum->chosen, {layer.extent(-1)}), x.shape());
+}
+
 // Squeeze-excite scales each channel of an image. A 1x1 convolution after it can as well scale its
 // weights, where those are far fewer.
 Tensor gate_weights_instead(const Tensor& x, const Context& context) {

@@ -62,6 +62,7 @@ Tensor fuse_block_weights(const Tensor& x, const Context& context);
 // linear.cpp
 Tensor fold_scale_and_bias(const Tensor& x, const Context& context);
 Tensor reshape_before_matmul(const Tensor& x, const Context& context);
+Tensor bias_before_reshape(const Tensor& x, const Context& context);
 Tensor gate_weights_instead(const Tensor& x, const Context& context);
 Tensor fold_padding_into_conv(const Tensor& x, const Context& context);
 
