@@ -38,6 +38,12 @@ Tensor cofactor(const Tensor& x, const Tensor& factor) {
   return {};
 }
 
+/// Outside of training, the masks of dropout are all ones.
+Tensor without_ones(const Tensor& x) {
+  const Tensor other = cofactor(x, full(x.dtype(), x.shape(), 1));
+  return other && other.shape() == x.shape() ? other : x;
+}
+
 class Matcher {
  public:
   explicit Matcher(const Carried& hidden) : found_{.hidden = hidden} {}
@@ -110,7 +116,7 @@ class Matcher {
   std::optional<Affine> affine(const Tensor& x, int depth = 6) {
     if (depth == 0 || x.rank() != 2) return {};
     if (is<kind::MatMul>(x) && is_constant(input_of(x, 1)))
-      return product(input_of(x), input_of(x, 1));
+      return product(without_ones(input_of(x)), input_of(x, 1));
     if (const auto* part = as<kind::Slice>(x); part != nullptr && part->axis == 1) {
       std::optional<Affine> whole = affine(input_of(x), depth - 1);
       for (const auto term : terms) {

@@ -1,5 +1,9 @@
 #include "ops/indexing.h"
 
+#include <algorithm>
+#include <bit>
+#include <limits>
+
 #include "core/fail.h"
 #include "core/shapes.h"
 #include "graph/node.h"
@@ -71,6 +75,16 @@ std::pair<Tensor, Tensor> point_rows(const Tensor& x, const Tensor& points, int6
   return {rows, merge_axes(x, 0, addressed)};
 }
 
+Tensor neutral_element(DType dtype, Merge merge) {
+  if (merge == Merge::add || merge == Merge::multiply)
+    return scalar(dtype, merge == Merge::add ? 0 : 1);
+  const double greatest = dtype == DType::f16    ? 0x1.ffcp15
+                          : dtype == DType::bf16 ? 0x1.fep127
+                          : dtype == DType::f32  ? std::numeric_limits<float>::max()
+                                                 : std::numeric_limits<double>::max();
+  return scalar(dtype, merge == Merge::minimum ? greatest : -greatest);
+}
+
 }  // namespace
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
@@ -129,6 +143,37 @@ Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Me
   shape.insert(0, element_count({count}) + 1);
   const Tensor rows = maximum(cast(segments, DType::i64), -1) + 1;
   return slice(scatter(broadcast_to(empty, shape), rows, x, merge), 0, 1, count);
+}
+
+Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Merge merge) {
+  return merge_segments(x, segments, count, merge, neutral_element(x.dtype(), merge));
+}
+
+// A binary search, which settles one bit of every count in each round.
+Tensor search_sorted(const Tensor& bounds, const Tensor& values, bool with_equal) {
+  const int64_t count = bounds.extent(-1);
+  Tensor passed = full(DType::i64, values.shape(), 0);
+  for (auto step = std::bit_floor<uint64_t>(count); step > 0; step /= 2) {
+    const Tensor further = minimum(passed + static_cast<double>(step), static_cast<double>(count));
+    const Tensor last = take_batched(bounds, further - 1, -1, bounds.rank() - 1);
+    passed = with_equal ? where(less(values, last), passed, further)
+                        : where(less(last, values), further, passed);
+  }
+  return passed;
+}
+
+Tensor with_diagonal(const Tensor& matrices, const Tensor& diagonal) {
+  const int64_t length = diagonal.extent(-1);
+  require(length == std::min(matrices.extent(-2), matrices.extent(-1)),
+          "the diagonals of {} are not {} long", matrices.shape(), length);
+  const Tensor row =
+      pad_axis(diagonal, -1, 0, matrices.extent(-1) - length, zero_of(diagonal.dtype()));
+  return where(equal(positions(matrices, -2), positions(matrices, -1)), expand_dims(row, -2),
+               matrices);
+}
+
+Tensor points_from_the_start(const Tensor& points, const Tensor& x) {
+  return from_the_start(points, x.rank() == 0 ? 0 : std::ranges::max(x.shape()));
 }
 
 Tensor from_the_start(const Tensor& indices, int64_t extent) {

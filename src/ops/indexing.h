@@ -30,6 +30,19 @@ Tensor one_hot(const Tensor& indices, int64_t depth, int64_t axis, const Tensor&
 Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Merge merge,
                       const Tensor& empty);
 
+/// The same, from 0 for a sum, 1 for a product, or else the furthest finite value.
+Tensor merge_segments(const Tensor& x, const Tensor& segments, int64_t count, Merge merge);
+
+/// For each of `values` [..., m], how many of the sorted `bounds` [..., n] are below it, or also
+/// equal to it. One list of bounds serves values of any shape.
+Tensor search_sorted(const Tensor& bounds, const Tensor& values, bool with_equal);
+
+/// `matrices`, with other elements on the main diagonal of each.
+Tensor with_diagonal(const Tensor& matrices, const Tensor& diagonal);
+
+/// `from_the_start`, for coordinates in `x`.
+Tensor points_from_the_start(const Tensor& points, const Tensor& x);
+
 /// `indices` as int64, with the negative ones moved out of range, where they cannot count from the
 /// end.
 Tensor from_the_start(const Tensor& indices, int64_t extent);

@@ -80,4 +80,18 @@ Tensor requantize(const Tensor& sums, const Tensor& scale, const Quantization& r
   return quantize(cast(sums, scale.dtype()) * scale, result, result.zero_point.dtype());
 }
 
+Tensor fake_quantize(const Tensor& x, const Tensor& low, const Tensor& high, int64_t bits,
+                     bool narrow) {
+  require(bits >= 2 && bits <= 16, "it cannot round to {} bits", bits);
+  const double first = narrow ? 1 : 0;
+  const double last = (1 << bits) - 1;
+
+  const Tensor step = (high - low) / (last - first);
+  const Tensor zero = round_half_away(clip(first - low / step, first, last));
+  const Tensor lowest = (first - zero) * step;
+  const Tensor clamped = maximum(minimum(x, (last - zero) * step), lowest);
+  const Tensor y = floor((clamped - lowest) * (1 / step) + 0.5) * step + lowest;
+  return where(bitwise_and(equal(low, 0), equal(high, 0)), 0, y);
+}
+
 }  // namespace tercel::ops

@@ -31,4 +31,12 @@ Tensor centered(const Tensor& x, const Tensor& zero_point);
 /// Quantizes int32 sums of products, each unit of which stands for `scale`.
 Tensor requantize(const Tensor& sums, const Tensor& scale, const Quantization& result);
 
+/// Rounds `x` to one of 2^`bits` even steps, or one fewer if `narrow`, over a range that is moved
+/// from
+/// [`low`, `high`] until 0 is one of them.
+Tensor fake_quantize(const Tensor& x, const Tensor& low, const Tensor& high, int64_t bits,
+                     bool narrow);
+
+inline Tensor round_half_away(const Tensor& x) { return sign(x) * floor(abs(x) + 0.5); }
+
 }  // namespace tercel::ops

@@ -43,21 +43,47 @@ std::string in_unicode_case(std::string_view text, LetterCase wanted) {
   return {changed.data(), end};
 }
 
+Pieces split_at(std::string_view text, std::string_view delimiter, size_t most_cuts) {
+  Pieces pieces;
+  for (size_t cut = 0;
+       pieces.size() < most_cuts && (cut = text.find(delimiter)) != std::string_view::npos;) {
+    pieces.push_back(text.substr(0, cut));
+    text.remove_prefix(cut + delimiter.size());
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+Pieces split_words(std::string_view text, size_t most_cuts) {
+  Pieces words;
+  text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  while (!text.empty()) {
+    text.remove_prefix(text.find_first_not_of(blanks));
+    words.push_back(words.size() < most_cuts ? text.substr(0, text.find_first_of(blanks)) : text);
+    text.remove_prefix(words.back().size());
+  }
+  return words;
+}
+
 }  // namespace
 
 std::string in_case(std::string_view text, LetterCase wanted) {
   if (std::ranges::any_of(text, [](char byte) { return (byte & 0x80) != 0; })) {
     return in_unicode_case(text, wanted);
   }
+  return in_ascii_case(text, wanted);
+}
+
+std::string in_ascii_case(std::string_view text, LetterCase wanted) {
   const char first = wanted == LetterCase::lower ? 'A' : 'a';
   std::string changed(text);
   for (char& letter : changed) letter ^= letter >= first && letter < first + 26 ? 'a' ^ 'A' : 0;
   return changed;
 }
 
-Pattern::Pattern(const std::string& expression) {
+Pattern::Pattern(const std::string& expression, bool longest) {
   RE2::Options options(RE2::Quiet);
-  options.set_longest_match(true);
+  options.set_longest_match(longest);
   compiled_ = std::make_shared<const RE2>(expression, options);
   if (!compiled_->ok()) {
     fail(ErrorCode::invalid_model, "{:?} is not a regular expression: {}", expression,
@@ -75,6 +101,21 @@ std::string_view Pattern::search(std::string_view text, size_t start) const {
       start <= text.size() &&
       compiled_->Match({text.data(), text.size()}, start, text.size(), RE2::UNANCHORED, &match, 1);
   return found ? std::string_view(match.data(), match.size()) : std::string_view();
+}
+
+std::string Pattern::replaced(std::string_view text, const std::string& rewrite,
+                              bool everywhere) const {
+  std::string result(text);
+  if (everywhere) {
+    RE2::GlobalReplace(&result, *compiled_, rewrite);
+  } else {
+    RE2::Replace(&result, *compiled_, rewrite);
+  }
+  return result;
+}
+
+Pieces split_text(std::string_view text, std::string_view delimiter, int64_t most_cuts) {
+  return delimiter.empty() ? split_words(text, most_cuts) : split_at(text, delimiter, most_cuts);
 }
 
 Array padded_rows(Shape shape, const std::vector<Pieces>& rows, std::string_view padding) {

@@ -98,6 +98,14 @@ def arrays(x, n):
     return array.concat(), array.size(), array.read(n)
 
 
+def with_gradients(x, n):
+    """Asking for them makes the branches and the loop keep their intermediate values."""
+    y = tf.cond(n > 1, lambda: tf.sin(x * x), lambda: x + 1)
+    y = tf.while_loop(lambda i, _: i < n, lambda i, z: (i + 1, tf.cos(z) * x), (0, y))[1]
+    tf.gradients(y, x)
+    return y
+
+
 def cases(x, n):
     return tf.switch_case(n - 1, [lambda: x + 1, lambda: x * 3, lambda: -x])
 
@@ -157,6 +165,18 @@ def keras_case(make_layers, feeds, frozen=False):
     return Case({"frozen.pb": graph.SerializeToString()}, runs)
 
 
+class SelfAttention(layers.Layer):
+    def __init__(self):
+        super().__init__()
+        self.attend = layers.MultiHeadAttention(2, 2)
+
+    def build(self, shape):
+        self.attend.build(shape, shape)
+
+    def call(self, x):
+        return self.attend(x, x, use_causal_mask=True)
+
+
 class Module(tf.Module):
     def __init__(self):
         self.table = tf.Variable(floats(4, 2), name="table")
@@ -183,8 +203,9 @@ class Module(tf.Module):
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)])
     def count(self, ids):
+        counted = ids + self.calls
         self.calls.assign_add(1)
-        return {"ids": ids}
+        return {"ids": counted}
 
     def save(self, folder):
         signatures = {"rows": self.rows, "look_up": self.look_up, "count": self.count}
@@ -209,7 +230,15 @@ def makers():
     counted = [(floats(2), np.int32(n)) for n in (3, 0, 1, 2)]
     sequences = [(floats(4, 2, 3),), (floats(1, 1, 3),)]
     for form, settings in [("functions", {}), ("frames", {"in_frames": True})]:
-        for function in (nested_branches, nested_loops, loop_in_branch, mapped, arrays, cases):
+        for function in (
+            nested_branches,
+            nested_loops,
+            loop_in_branch,
+            mapped,
+            arrays,
+            cases,
+            with_gradients,
+        ):
             yield f"{form}/{function.__name__}", partial(graph_case, function, *counted, **settings)
         for name, cell in CELLS.items():
             yield (
@@ -221,6 +250,7 @@ def makers():
 
     sequences, tokens = [floats(2, 4, 3), floats(1, 2, 3)], [ints([1, 0, 2, 0], [3, 3, 1, 2])]
     for name, make_layers, feeds, frozen in [
+        ("attention", lambda: [SelfAttention()], sequences, True),
         (
             "lstm",
             lambda: [layers.Bidirectional(layers.LSTM(2, return_sequences=True))],
@@ -233,6 +263,7 @@ def makers():
             sequences,
             True,
         ),
+        ("dropout", lambda: [layers.LSTM(2, dropout=0.5, recurrent_dropout=0.5)], sequences, False),
         ("masked", lambda: [layers.Embedding(4, 2, mask_zero=True), layers.LSTM(2)], tokens, False),
         (
             "convolutions",

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+each = str.split
 RANDOM = np.random.default_rng(0)
 raw = tf.raw_ops
 CASES = {}
@@ -16,7 +17,7 @@ def add(name, function, *arguments):
 
 
 def op(name, *arguments, **settings):
-    """The operator before the slash, with inputs for its first operands and constants for the rest."""
+    """The operator before the slash. Its first operands are inputs, and the rest constants."""
     function = getattr(raw, name.split("/")[0])
     add(name, lambda *operands: function.__wrapped__(*operands, **settings), *arguments)
 
@@ -45,13 +46,13 @@ EDGES = np.array([0, 0.5, -0.5, 1.5, -2.5, 9, -30, np.inf, -np.inf, np.nan], np.
 
 
 def elementwise():
-    for name in (
+    for name in each(
         "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Erfc Exp Expm1 Floor Inv Log Log1p "
         "Neg Reciprocal Rint Round Rsqrt Sign Sin Sinh Sqrt Square Tan IsFinite IsInf IsNan Elu "
         "Selu Sigmoid Softplus Tanh OnesLike ZerosLike Identity StopGradient Snapshot"
-    ).split():
+    ):
         op(name, EDGES)
-    for name in "Relu Relu6 LeakyRelu Softsign Softmax LogSoftmax L2Loss Rank Shape Size".split():
+    for name in each("Relu Relu6 LeakyRelu Softsign Softmax LogSoftmax L2Loss Rank Shape Size"):
         op(name, 4 * floats(2, 5))
     op("LeakyRelu/slope", floats(5), alpha=0.03)
     op("Lgamma", positive(5))
@@ -60,19 +61,19 @@ def elementwise():
     add("gelu/tanh", partial(tf.nn.gelu, approximate=True), floats(7))
     add("gelu/other", lambda x: 0.5 * x * tf.math.erfc(-x * 0.7), floats(7))
     a, b = floats(2, 4), np.float32([0.75, -0.5, 0, 2])
-    for name in (
-        "Add AddV2 Sub Mul MulNoNan Div RealDiv DivNoNan FloorDiv FloorMod Mod TruncateMod Pow Atan2 "
-        "SquaredDifference Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual"
-    ).split():
+    for name in each(
+        "Add AddV2 Sub Mul MulNoNan Div RealDiv DivNoNan FloorDiv FloorMod Mod TruncateMod Pow "
+        "Atan2 SquaredDifference Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual"
+    ):
         op(name, a, b)
-    for name in "Xdivy Xlogy Xlog1py".split():
+    for name in each("Xdivy Xlogy Xlog1py"):
         op(name, b, np.float32([1, 2, 0, 3]))
-    for name in (
+    for name in each(
         "AddV2 Mul Div FloorDiv TruncateDiv FloorMod Mod Maximum BitwiseAnd BitwiseOr BitwiseXor "
         "LeftShift RightShift"
-    ).split():
+    ):
         op(f"{name}/int", ints(7, -7, 7, -7, 9), ints(2, 2, -3, -3, 40))
-    for name in "Abs Sign Neg Invert Round Relu Relu6".split():
+    for name in each("Abs Sign Neg Invert Round Relu Relu6"):
         op(f"{name}/int", ints(-3, 0, 9))
     for dtype in (np.float16, np.float64):
         add(f"in {dtype.__name__}", lambda x: tf.tanh(x * 0.5 + [1, 2, 3]), floats(3).astype(dtype))
@@ -92,7 +93,7 @@ def elementwise():
 
 
 def constants():
-    for dtype in "float16 float64 int8 uint8 int16 uint16 int64 uint32 uint64 bool".split():
+    for dtype in each("float16 float64 int8 uint8 int16 uint16 int64 uint32 uint64 bool"):
         for label, value in [("one", 1), ("list", [1, 0, 1]), ("repeated", [0, 1])]:
             tensor = tf.make_tensor_proto(np.array(value, dtype).tolist(), dtype, shape=[3])
             made = partial(
@@ -171,10 +172,12 @@ def indexing():
     op("GatherV2/batches", x, ints([3, 0, 1], [1, 2, 2]), axis=2, batch_dims=2)
     op("GatherNd", x, ints([1, 2], [0, 0]))
     op("ScatterNd", ints([1], [3], [1]), floats(3, 2), shape=[4, 2])
-    for kind in "Add Sub Max Min Update".split():
+    for kind in each("Add Sub Max Min Update"):
         op(f"TensorScatter{kind}", x, ints([1, 2], [0, 1]), floats(2, 4))
     op("SparseToDense", ints([0, 1], [1, 2]), ints(2, 3), floats(2), np.float32(9))
     op("OneHot", ints([0, -1], [2, 5]), depth=3, on_value=2.0, off_value=-1.0, axis=1)
+    op("ListDiff", ints(4, 1, 4, 2), ints(1, 7))
+    op("InvertPermutation", ints(2, 0, 3, 1))
     op("Where", flags(3, 3))
     op("Unique", ints(4, 1, 4, 2, 1))
     op("UniqueWithCounts", ints(4, 1, 4, 2, 1), out_idx=tf.int64)
@@ -190,7 +193,7 @@ def indexing():
 
 def reductions():
     x = floats(2, 3, 4)
-    for name in "Sum Prod Mean Max Min EuclideanNorm".split():
+    for name in each("Sum Prod Mean Max Min EuclideanNorm"):
         op(name, x, axis=[0, -1])
     op("Mean/int", ints([1, 2], [-7, 2]), axis=1, keep_dims=True)
     op("Sum/nothing", floats(2), axis=tf.constant([], tf.int32).numpy())
@@ -202,12 +205,12 @@ def reductions():
     op("TopKV2", x, k=2)
     op("Cumsum", x, axis=1, exclusive=True, reverse=True)
     op("Cumprod", x, axis=-1, exclusive=True)
-    for kind in "Sum Prod Max Min".split():
+    for kind in each("Sum Prod Max Min"):
         op(f"UnsortedSegment{kind}", floats(4, 2), ints(2, -1, 0, 2), num_segments=4)
     op("UnsortedSegmentMax/int", ints(1, 2), ints(2, 0), num_segments=3)
-    for kind in "Sum Prod Max Min Mean".split():
+    for kind in each("Sum Prod Max Min Mean"):
         op(f"Segment{kind}", floats(4, 2), ints(0, 2, 2, 3))
-    for kind in "Sum Mean SqrtN".split():
+    for kind in each("Sum Mean SqrtN"):
         op(f"SparseSegment{kind}", floats(4, 2), ints(3, 0, 1), ints(0, 2, 2))
     op("Bincount", ints(1, 3, 1, 7), np.int32(4), floats(4))
     op("DenseBincount", ints([1, 3, 1], [0, 9, 0]), np.int32(4), floats(0))
@@ -367,6 +370,7 @@ def images():
     limits = {"max_output_size": 9, "iou_threshold": 0.5, "score_threshold": 0.3}
     op("NonMaxSuppressionV3", boxes, scores, **limits)
     op("NonMaxSuppressionV4", boxes, scores, pad_to_max_output_size=True, **limits)
+    op("NonMaxSuppressionV5/soft", boxes, scores, soft_nms_sigma=0.6, **limits)
     op("NonMaxSuppressionV5", boxes, scores, soft_nms_sigma=0.0, **limits)
     limits = {
         "max_output_size_per_class": 2,
@@ -410,6 +414,24 @@ def signals():
     }.items():
         add(name, through(function), floats(3, 5), floats(3, 5))
     add("stft", lambda x: tf.abs(tf.signal.stft(x, 8, 3, pad_end=True)), floats(2, 14))
+
+
+def text():
+    lines = np.array([" The  cat, É ", "", "a,,b c"], object)
+    op("StringLower", lines)
+    op("StringUpper", np.array(["é a"], object), encoding="utf-8")
+    op("StringStrip", lines)
+    op("StringToNumber", np.array(["1.5", "-2e3"], object))
+    op("StaticRegexReplace", lines, pattern="(a|at|c)", rewrite=r"<\1>")
+    op("StringSplitV2", lines, sep="")
+    op("StringSplitV2/commas", lines, sep=",", maxsplit=1)
+    add("ragged/words", lambda x: tf.strings.split(x).to_tensor("?", shape=[None, 2]), lines)
+    add(
+        "ragged/splits",
+        lambda *x: tf.RaggedTensor.from_row_splits(*x).to_tensor(),
+        floats(3, 2),
+        ints(0, 2, 2, 3),
+    )
 
 
 def lists():
@@ -460,6 +482,7 @@ for family in (
     windows,
     images,
     signals,
+    text,
     lists,
 ):
     family()

@@ -83,8 +83,8 @@ def test_signatures():
         tercel.load(files, signature="other")
 
 
-def test_a_write_that_no_output_needs_is_refused():
-    with pytest.raises(tercel.Error, match="lacks: AssignAddVariableOp"):
+def test_a_variable_that_later_runs_would_see_changed_is_refused():
+    with pytest.raises(tercel.Error, match=r'AssignAddVariableOp\) changes the variable "calls"'):
         tercel.load(list(CASES["module/rows"].files.values()), signature="count")
 
 
@@ -119,6 +119,10 @@ def test_channels_last_layers_keep_their_epilogues():
         "conv",
         "normalize",
     ]
+
+
+def test_attention_is_one_kernel():
+    assert kernels("keras/attention").count("attention") == 1
 
 
 def test_random_operators_follow_their_distributions():

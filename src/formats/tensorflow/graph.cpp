@@ -14,17 +14,18 @@ namespace {
 
 struct Outputs {
   std::string_view prefix;
-  std::array<std::string_view, 7> names;
+  std::array<std::string_view, 6> names;
 };
 
 // Functions refer to outputs by name, and a file need not say in which order those come.
 constexpr auto named_outputs = std::to_array<Outputs>({
-    {"BlockLSTM", {"i", "cs", "f", "o", "ci", "co", "h"}},
+
     {"CombinedNonMaxSuppression",
      {"nmsed_boxes", "nmsed_scores", "nmsed_classes", "valid_detections"}},
     {"FusedBatchNorm",
      {"y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2",
       "reserve_space_3"}},
+    {"ListDiff", {"out", "idx"}},
     {"NonMaxSuppressionV4", {"selected_indices", "valid_outputs"}},
     {"NonMaxSuppressionV5", {"selected_indices", "selected_scores", "valid_outputs"}},
     {"StringSplitV2", {"indices", "values", "shape"}},
@@ -75,9 +76,10 @@ bool is_any_of(std::string_view type, std::initializer_list<std::string_view> ty
 }
 
 bool is_identity(std::string_view type) {
-  return is_any_of(type, {"Identity", "ReadVariableOp", "StopGradient", "PreventGradient",
-                          "Snapshot", "PlaceholderWithDefault", "RefIdentity", "DeepCopy",
-                          "GuaranteeConst", "Print", "DebugIdentityV2", "NextIteration"});
+  return is_any_of(type,
+                   {"Identity", "ReadVariableOp", "StopGradient", "PreventGradient", "Snapshot",
+                    "PlaceholderWithDefault", "RefIdentity", "DeepCopy", "GuaranteeConst", "Print",
+                    "DebugIdentityV2", "OptionalFromValue", "OptionalGetValue", "NextIteration"});
 }
 
 std::vector<std::string_view> output_names(std::string_view type) {
@@ -201,7 +203,7 @@ std::vector<const Piece*> Library::pieces(const Operation& operation) {
   };
   if (is_any_of(operation.type, {"If", "StatelessIf"}))
     return {whole("else_branch"), whole("then_branch")};
-  if (is_any_of(operation.type, {"While", "StatelessWhile"})) return {whole("cond"), whole("body")};
+  if (is_loop(operation)) return {whole("cond"), whole("body")};
   std::vector<const Piece*> cases;
   if (is_any_of(operation.type, {"Case", "StatelessCase"})) {
     for (const Message& branch : operation.attribute("branches")

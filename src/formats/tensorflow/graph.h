@@ -3,6 +3,7 @@
 // A GraphDef and its functions, with positions in place of names. They point into the model's
 // bytes.
 
+#include <algorithm>
 #include <compare>
 #include <map>
 #include <string_view>
@@ -32,6 +33,12 @@ struct Piece {
   const Function* function = nullptr;  ///< Null for the graph around it.
   std::vector<Port> parameters;
   std::vector<Port> results;
+
+  /// Whether, as the body of a loop, it plainly leaves that variable as it is.
+  bool hands_on(size_t variable) const {
+    return variable < std::min(parameters.size(), results.size()) &&
+           results[variable] == parameters[variable];
+  }
 };
 
 /// A `NodeDef`.
@@ -103,6 +110,10 @@ std::vector<std::string_view> output_names(std::string_view type);
 
 /// Whether the operator gives its first operand, as far as inference goes.
 bool is_identity(std::string_view type);
+
+inline bool is_loop(const Operation& operation) {
+  return operation.type == "While" || operation.type == "StatelessWhile";
+}
 
 bool is_any_of(std::string_view type, std::initializer_list<std::string_view> types);
 

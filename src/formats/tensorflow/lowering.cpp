@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "formats/context.h"
+#include "formats/missing_operators.h"
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/bundle.h"
 #include "formats/tensorflow/fields.h"
@@ -30,11 +31,11 @@ class Lowering {
         options_(options),
         builder_(std::move(format)),
         scopes_(library, std::ssize(source.bytes())),
-        state_(scopes_, interface.initializers) {}
+        state_(scopes_, interface.initializers, interface.nodes(library.main())) {}
 
   Program finish() && {
     Scope& main = scopes_.main();
-    find_writes(scopes_.library(), interface_.nodes(*main.function), missing_);
+
     for (const auto& [port, info] : interface_.inputs)
       main.slots[port] = builder_.new_slot(info.name);
     regions_.emplace_back();
@@ -63,6 +64,12 @@ class Lowering {
     for (place = scopes_.origin(place);
          holds_state(place.operation()) && !place.scope->slots.contains(place.port);) {
       variable = place.operation().name;
+      if (const Operation* writer = state_.writer_of(place.operation())) {
+        fail(ErrorCode::unsupported,
+             "node {:?} ({}) changes the variable {:?}, and Tercel keeps variables as they are "
+             "saved",
+             writer->name, writer->type, variable);
+      }
       place = scopes_.origin(state_.initial_value(place.operation()));
     }
     const auto& [scope, port] = place;
@@ -136,8 +143,7 @@ class Lowering {
     step.operation = operation.type;
     step.implementation = find_operator(operation.type);
     const std::vector<const Piece*> pieces = scopes_.library().pieces(operation);
-    if (operation.type.ends_with("While") && !pieces.empty())
-      return describe_loop(place, *pieces[0], *pieces[1], step);
+    if (is_loop(operation)) return describe_loop(place, *pieces[0], *pieces[1], step);
     if (!pieces.empty()) return describe_branches(place, pieces, step);
 
     for (size_t i = 0; i < operation.inputs.size(); ++i)
@@ -220,7 +226,7 @@ class Lowering {
     Integers roles;
     std::vector<Place> results;
     for (size_t i = 0; i < body.results.size(); ++i) {
-      step.inputs.push_back(slot_of(loop.input(i)));
+      step.inputs.push_back(body.hands_on(i) ? left_out : slot_of(loop.input(i)));
       const Place before{&scope, body.parameters[i]};
       const Place after = scopes_.origin({&scope, body.results[i]});
       Role role = after == before ? Role::fixed : Role::carried;

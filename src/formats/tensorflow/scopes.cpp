@@ -76,6 +76,8 @@ std::optional<Place> Scopes::source_of(const Place& place) {
   const Operation& operation = place.operation();
   if (is_identity(operation.type)) return place.input(0);
   if (operation.type == "IdentityN") return place.input(port.index);
+  if (is_loop(operation) && library_.pieces(operation)[1]->hands_on(port.index))
+    return place.input(port.index);
   if (is_any_of(operation.type, {"Switch", "Enter"})) {
     Scope* before = scope_before(place);
     return before != nullptr ? std::optional(Place{before, operation.input(0)}) : std::nullopt;

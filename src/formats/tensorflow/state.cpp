@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <set>
 
 #include "core/fail.h"
 #include "formats/tensorflow/fields.h"
@@ -32,25 +31,6 @@ std::vector<int> all_nodes(const Function& function) {
   return nodes;
 }
 
-void find_assignments(Scopes& scopes, Scope& scope, std::span<const int> nodes,
-                      std::map<std::string_view, Place>& values) {
-  scopes.spend(std::ssize(nodes));
-  for (const int node : nodes) {
-    const Place place{&scope, {node}};
-    const Operation& operation = place.operation();
-    if (Scope* callee = scopes.called_by(place)) {
-      find_assignments(scopes, *callee, all_nodes(*callee->function), values);
-    } else if (is_any_of(operation.type, {"Assign", "AssignVariableOp"})) {
-      values[key_of(scopes.origin(place.input(0)).operation())] = place.input(1);
-    } else if (fills_table(operation)) {
-      values[key_of(scopes.origin(place.input(0)).operation())] = place;
-    } else if (writes(operation)) {
-      fail(ErrorCode::unsupported, "it is initialized by {:?} ({}), which Tercel lacks",
-           operation.name, operation.type);
-    }
-  }
-}
-
 }  // namespace
 
 bool holds_state(const Operation& operation) {
@@ -62,9 +42,46 @@ bool fills_table(const Operation& operation) {
   return operation.type == "LookupTableImportV2" || operation.type.starts_with("InitializeTable");
 }
 
-State::State(Scopes& scopes, std::span<const int> initializers) {
+State::State(Scopes& scopes, std::span<const int> initializers, std::span<const int> run)
+    : scopes_(scopes) {
   for (const int root : initializers)
-    find_assignments(scopes, scopes.main(), needed_by(*scopes.main().function, {root}), values_);
+    follow(scopes.main(), needed_by(*scopes.main().function, {root}), true);
+  follow(scopes.main(), run, false);
+}
+
+void State::follow(Scope& scope, std::span<const int> nodes, bool initializes) {
+  scopes_.spend(std::ssize(nodes));
+  for (const int node : nodes) {
+    const Place place{&scope, {node}};
+    const Operation& operation = place.operation();
+    if (Scope* callee = scopes_.called_by(place))
+      follow(*callee, all_nodes(*callee->function), initializes);
+    for (const Piece* piece : scopes_.library().pieces(operation)) {
+      if (piece->function == nullptr) continue;
+      Scope& inner = scopes_.open_with_inputs(place, *piece, 0, is_loop(operation) ? 0 : 1);
+      follow(inner, all_nodes(*piece->function), false);
+    }
+    if (!writes(operation)) continue;
+
+    const Operation& holder = scopes_.origin(place.input(0)).operation();
+    if (!holds_state(holder)) {
+      fail(ErrorCode::unsupported,
+           "node {:?} ({}) changes a variable, and Tercel keeps them as they are saved",
+           operation.name, operation.type);
+    }
+    if (initializes && is_any_of(operation.type, {"Assign", "AssignVariableOp"})) {
+      values_[key_of(holder)] = place.input(1);
+    } else if (initializes && fills_table(operation)) {
+      values_[key_of(holder)] = place;
+    } else {
+      writers_[key_of(holder)] = &operation;
+    }
+  }
+}
+
+const Operation* State::writer_of(const Operation& holder) const {
+  const auto found = writers_.find(key_of(holder));
+  return found != writers_.end() ? found->second : nullptr;
 }
 
 Place State::initial_value(const Operation& holder) const {
@@ -94,22 +111,6 @@ std::vector<int> needed_by(const Function& function, std::vector<int> roots) {
   std::vector<int> nodes = all_nodes(function);
   std::erase_if(nodes, [&](int node) { return !is_needed[node]; });
   return nodes;
-}
-
-void find_writes(Library& library, std::span<const int> nodes, MissingOperators& missing) {
-  std::set<const Function*> seen{nullptr};
-  std::vector<const Function*> waiting;
-  const auto use = [&](const Function* function) {
-    if (seen.insert(function).second) waiting.push_back(function);
-  };
-  const auto visit = [&](const Operation& operation) {
-    if (writes(operation)) missing.add(operation.type, operation.name);
-    use(library.callee(operation));
-    for (const Piece* piece : library.pieces(operation)) use(piece->function);
-  };
-  for (const int node : nodes) visit(library.main().nodes[node]);
-  for (size_t next = 0; next < waiting.size(); ++next)
-    std::ranges::for_each(waiting[next]->nodes, visit);
 }
 
 }  // namespace tercel::tensorflow

@@ -24,39 +24,15 @@ Tensor concatenate_strings(const Call& call) {
   return call.result(Array::of_strings(shape, std::move(joined)));
 }
 
-ops::Pieces split_at(std::string_view text, std::string_view delimiter, size_t most_cuts) {
-  ops::Pieces pieces;
-  for (size_t cut = 0;
-       pieces.size() < most_cuts && (cut = text.find(delimiter)) != std::string_view::npos;) {
-    pieces.push_back(text.substr(0, cut));
-    text.remove_prefix(cut + delimiter.size());
-  }
-  pieces.push_back(text);
-  return pieces;
-}
-
-ops::Pieces split_words(std::string_view text, size_t most_cuts) {
-  constexpr std::string_view blanks = " \t\n\v\f\r";
-  ops::Pieces words;
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  while (!text.empty()) {
-    text.remove_prefix(text.find_first_not_of(blanks));
-    words.push_back(words.size() < most_cuts ? text.substr(0, text.find_first_of(blanks)) : text);
-    text.remove_prefix(words.back().size());
-  }
-  return words;
-}
-
 std::vector<Tensor> split_strings(const Call& call) {
   call.run_each_time();
   const Array x = call.compute(call.input(0));
   const auto delimiter = call.attribute<std::string>("delimiter", "");
-  const size_t most_cuts = call.integer("maxsplit", -1);  // so a negative one is no limit
+  const int64_t most_cuts = call.integer("maxsplit", -1);
   std::vector<ops::Pieces> rows;
   Integers counts;
   for (const Text text : x.values<const Text>()) {
-    rows.push_back(delimiter.empty() ? split_words(text.view(), most_cuts)
-                                     : split_at(text.view(), delimiter, most_cuts));
+    rows.push_back(ops::split_text(text.view(), delimiter, most_cuts));
     counts.push_back(std::ssize(rows.back()));
   }
   return {call.result(ops::padded_rows(x.shape(), rows, "")),

@@ -1,4 +1,5 @@
 #include "ops/indexing.h"
+#include "arrays/types.h"
 #include "core/shapes.h"
 #include "formats/openvino/operators/attributes.h"
 #include "formats/openvino/operators/coded.h"
@@ -108,20 +109,15 @@ std::vector<Tensor> unique(const Call& call) {
 }
 
 Tensor bucketize(const Call& call) {
+  const auto [bounds, values] = xp::promoted(call.input(1), call.input(0));
   const Tensor buckets =
-      xp::searchsorted(call.input(1), call.input(0), !is_set(call, "with_right_bound", true));
+      ops::search_sorted(bounds, values, !is_set(call, "with_right_bound", true));
   return cast(buckets, element_type(call, "output_type", DType::i64));
 }
 
 Tensor search_sorted(const Call& call) {
-  const Tensor& sorted = call.input(0);
-  const Tensor& values = call.input(1);
-  const bool right = is_set(call, "right_mode");
-  const DType dtype = element_type(call, "output_type", DType::i64);
-  if (sorted.rank() == 1) return cast(xp::searchsorted(sorted, values, right), dtype);
-  const Tensor rows = expand_dims(sorted, -2);
-  const Tensor sought = expand_dims(values, -1);
-  return sum(cast(right ? less_equal(rows, sought) : less(rows, sought), dtype), {-1});
+  return cast(ops::search_sorted(call.input(0), call.input(1), is_set(call, "right_mode")),
+              element_type(call, "output_type", DType::i64));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/openvino/operators/attributes.h"
 #include "formats/openvino/operators/families.h"
 #include "formats/openvino/operators/windows.h"
@@ -27,13 +28,6 @@ Tensor pad_axes(const Call& call) {
   if (extension) return ops::extend(x, before, after, *extension);
   return pad(x, before, after,
              call.has_input(3) ? reshape(call.input(3), {}) : ops::zero_of(x.dtype()));
-}
-
-Tensor roll(const Call& call) {
-  Axes axes;
-  for (const int64_t axis : call.integers(2))
-    axes.push_back(resolve_axis(axis, call.input(0).rank()));
-  return xp::roll(call.input(0), Shape(call.integers(1)), axes);
 }
 
 Tensor reverse(const Call& call) {
@@ -136,7 +130,7 @@ Family rearrangement_operators() {
       {"ReorgYolo", reorganize},
       {"Reverse", reverse},
       {"ReverseSequence", reverse_sequence},
-      {"Roll", roll},
+      {"Roll", roll_axes},
       {"ShuffleChannels", shuffle_channels},
       {"SpaceToBatch", space_to_batch},
       {"SpaceToDepth", move_blocks<ops::space_to_depth>},

@@ -59,7 +59,8 @@ Tensor check_numbers(const Call& call) {
 Loop::Loop(const Call& call)
     : condition(*call.attribute<Body>("cond")), body(*call.attribute<Body>("body")) {
   for (const int64_t role : call.attribute<Integers>("roles")) {
-    initial.push_back(call.value(static_cast<int>(roles.size())));
+    const auto variable = static_cast<int>(roles.size());
+    initial.push_back(call.has_input(variable) ? call.value(variable) : LazyValue());
     roles.push_back(static_cast<Role>(role));
   }
 }

@@ -35,23 +35,22 @@ float float_input(const Call& call, int input) {
 
 /// The positions of the boxes that stay, their scores, and their number.
 std::vector<Tensor> selected_with_scores(const Call& call) {
-  if (call.has_input(5) && number_input(call, 5) != 0)
-    fail(ErrorCode::unsupported, "Tercel lacks soft suppression");
+  const float sigma = call.has_input(5) ? float_input(call, 5) : 0;
   const Tensor& scores = call.input(1);
-  const ops::Suppression options{
-      .most_per_class = element_count({integer_input(call, 2)}),
-      .most_overlap =
-          call.has_input(3) ? float_input(call, 3) : call.attribute("iou_threshold", 0.5F),
-      .least_score =
-          call.has_input(4) ? float_input(call, 4) : std::numeric_limits<float>::lowest()};
-  std::vector<int32_t> boxes;
-  for (const Kept& kept : suppress(call, expand_dims(call.input(0), 0),
-                                   reshape(scores, {1, 1, scores.size()}), options))
-    boxes.push_back(static_cast<int32_t>(kept.box));
-  const int64_t count = std::ssize(boxes);
-  const Tensor positions = call.result(Array::of({count}, boxes));
+  ops::Suppression options{.most_per_class = element_count({integer_input(call, 2)}),
+                           .most_overlap = call.has_input(3)
+                                               ? float_input(call, 3)
+                                               : call.attribute("iou_threshold", 0.5F),
+                           .least_score = call.has_input(4) ? float_input(call, 4)
+                                                            : std::numeric_limits<float>::lowest()};
+  if (sigma > 0) options.most_overlap = 1;
+  const ops::Survivors kept =
+      ops::suppress_softly(call.compute(cast(call.input(0), DType::f32)),
+                           call.compute(cast(scores, DType::f32)), options, sigma);
+  const int64_t count = kept.positions.size();
   const int64_t spare = flag(call, "pad_to_max_output_size") ? options.most_per_class - count : 0;
-  return {pad(positions, {0}, {spare}, 0), pad(take(scores, positions, 0), {0}, {spare}, 0),
+  return {pad(cast(call.result(kept.positions), DType::i32), {0}, {spare}, 0),
+          pad(cast(call.result(kept.scores), scores.dtype()), {0}, {spare}, 0),
           call.result(Array::scalar(DType::i32, static_cast<double>(count)))};
 }
 

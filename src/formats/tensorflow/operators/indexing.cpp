@@ -1,12 +1,11 @@
-#include <algorithm>
-#include <bit>
-
+#include "ops/indexing.h"
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/families.h"
 #include "ops/axes.h"
-#include "ops/indexing.h"
 #include "ops/selection.h"
+#include "ops/vocabulary.h"
 
 namespace tercel::tensorflow {
 namespace {
@@ -19,48 +18,21 @@ Tensor gather(const Call& call) {
   return ops::take_batched(x, ops::from_the_start(call.input(1), x.extent(axis)), axis, batch_rank);
 }
 
-Tensor points_in(const Tensor& x, const Tensor& points) {
-  if (const auto& shape = x.shape(); !shape.empty())
-    return ops::from_the_start(points, std::ranges::max(shape));
-  return points;
-}
-
 Tensor gather_points(const Call& call) {
-  return ops::take_points(call.input(0), points_in(call.input(0), call.input(1)), 0);
-}
-
-Tensor scattered(const Tensor& x, const Tensor& points, const Tensor& updates, Merge merge) {
-  return ops::scatter_points(x, points_in(x, points), updates, merge);
+  return ops::take_points(call.input(0), ops::points_from_the_start(call.input(1), call.input(0)),
+                          0);
 }
 
 template <Merge merge, bool negates = false>
 Tensor scatter_into(const Call& call) {
-  return scattered(call.input(0), call.input(1), negates ? -call.input(2) : call.input(2), merge);
-}
-
-Tensor scatter_into_zeros(const Call& call) {
-  const Tensor& updates = call.input(1);
-  const bool are_flags = updates.dtype() == DType::boolean;
-  const Tensor numbers = are_flags ? cast(updates, DType::i32) : updates;
-  return cast(
-      scattered(full(numbers.dtype(), shape_input(call, 2), 0), call.input(0), numbers, Merge::add),
-      updates.dtype());
-}
-
-Tensor sparse_to_dense(const Call& call) {
-  Tensor points = call.input(0);
-  while (points.rank() < 2) points = expand_dims(points, -1);
-  return scattered(broadcast_to(scalar_input(call, 3), shape_input(call, 1)), points,
-                   broadcast_to(call.input(2), {points.extent(0)}), Merge::replace);
+  const Tensor& x = call.input(0);
+  return ops::scatter_points(x, ops::points_from_the_start(call.input(1), x),
+                             negates ? -call.input(2) : call.input(2), merge);
 }
 
 Tensor one_hot(const Call& call) {
   return ops::one_hot(call.input(0), integer_input(call, 1), call.integer("axis", -1),
                       call.input(2), call.input(3));
-}
-
-Tensor coordinates_of_true(const Call& call) {
-  return matrix_transpose(call.result(ops::nonzero_coordinates(call.compute(call.input(0)))));
 }
 
 std::vector<Tensor> unique(const Call& call) {
@@ -106,22 +78,21 @@ Tensor stitch(const Call& call) {
                  ops::from_the_start(indices, shape[0]), updates);
 }
 
-/// How many of the sorted `bounds` [..., n] are below each of `values` [..., m], or not above it.
-Tensor count_passed(const Tensor& bounds, const Tensor& values, bool with_equal) {
-  const int64_t count = bounds.extent(-1);
-  Tensor passed = full(DType::i64, values.shape(), 0);
-  for (auto step = std::bit_floor<uint64_t>(count); step > 0; step /= 2) {
-    const Tensor further = minimum(passed + static_cast<double>(step), static_cast<double>(count));
-    const Tensor last = ops::take_batched(bounds, further - 1, -1, bounds.rank() - 1);
-    passed = with_equal ? where(less(values, last), passed, further)
-                        : where(less(last, values), further, passed);
-  }
-  return passed;
+std::vector<Tensor> difference(const Call& call) {
+  const Tensor& x = call.input(0);
+  const ops::Vocabulary others(call.compute(call.input(1)));
+  const Tensor is_own = equal(others.positions(x), static_cast<double>(others.size()));
+  const Tensor kept = call.result(ops::nonzero_offsets(call.compute(is_own)));
+  return {take(x, kept, 0), cast(kept, type_attribute(call, "out_idx", DType::i32))};
+}
+
+Tensor inverse_permutation(const Tensor& order) {
+  return cast(argsort(order, 0, order.size()), order.dtype());
 }
 
 template <bool with_equal>
 Tensor search_sorted(const Call& call) {
-  return cast(count_passed(call.input(0), call.input(1), with_equal),
+  return cast(ops::search_sorted(call.input(0), call.input(1), with_equal),
               type_attribute(call, "out_type", DType::i32));
 }
 
@@ -129,7 +100,7 @@ Tensor bucketize(const Call& call) {
   const Tensor bounds = list_constant(call.attribute("boundaries", Floats()));
   const Tensor& x = call.input(0);
   const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::f32;
-  return cast(count_passed(cast(bounds, dtype), cast(x, dtype), true), DType::i32);
+  return cast(ops::search_sorted(cast(bounds, dtype), cast(x, dtype), true), DType::i32);
 }
 
 }  // namespace
@@ -142,6 +113,8 @@ Family indexing_operators() {
       {"Gather", gather},
       {"GatherNd", gather_points},
       {"GatherV2", gather},
+      {"InvertPermutation", unary<inverse_permutation>},
+      {"ListDiff", difference},
       {"LowerBound", search_sorted<false>},
       {"OneHot", one_hot},
       {"ParallelDynamicStitch", stitch},

@@ -5,11 +5,10 @@
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/families.h"
 #include "ops/axes.h"
+#include "ops/quantization.h"
 
 namespace tercel::tensorflow {
 namespace {
-
-Tensor round_half_away(const Tensor& x) { return sign(x) * floor(abs(x) + 0.5); }
 
 Tensor fake_quantize(const Call& call) {
   const Tensor& x = call.input(0);
@@ -17,20 +16,8 @@ Tensor fake_quantize(const Call& call) {
     return call.has_input(input) ? call.input(input)
                                  : scalar(DType::f32, call.attribute(name, fallback));
   };
-  const Tensor low = bound(1, "min", -6);
-  const Tensor high = bound(2, "max", 6);
-  const int64_t bits = call.integer("num_bits", 8);
-  require(bits >= 2 && bits <= 16, "it cannot round to {} bits", bits);
-  const double first = flag(call, "narrow_range") ? 1 : 0;
-  const double last = (1 << bits) - 1;
-
-  // The range moves so that 0 is one of its steps.
-  const Tensor step = (high - low) / (last - first);
-  const Tensor zero = round_half_away(clip(first - low / step, first, last));
-  const Tensor lowest = (first - zero) * step;
-  const Tensor clamped = maximum(minimum(x, (last - zero) * step), lowest);
-  const Tensor y = floor((clamped - lowest) * (1 / step) + 0.5) * step + lowest;
-  return where(bitwise_and(equal(low, 0), equal(high, 0)), 0, y);
+  return ops::fake_quantize(x, bound(1, "min", -6), bound(2, "max", 6), call.integer("num_bits", 8),
+                            flag(call, "narrow_range"));
 }
 
 Tensor dequantize(const Call& call) {
@@ -58,9 +45,10 @@ Tensor dequantize(const Call& call) {
     y = x * (first == 0 ? upward
                         : maximum(low / (first + (flag(call, "narrow_range") ? 1 : 0)), upward));
   } else {
-    y = (x - first) * step + (mode == Mode::combined
-                                  ? low
-                                  : where(equal(step, 0), low, round_half_away(low / step) * step));
+    y = (x - first) * step +
+        (mode == Mode::combined
+             ? low
+             : where(equal(step, 0), low, ops::round_half_away(low / step) * step));
   }
   return cast(y, type_attribute(call, "dtype", DType::f32));
 }

@@ -1,11 +1,11 @@
-#include "core/shapes.h"
+
+#include "formats/common_operators.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/families.h"
 #include "ops/blocks.h"
 #include "ops/images.h"
 #include "ops/indexing.h"
 #include "ops/padding.h"
-#include "tercel/array_api.h"
 
 namespace tercel::tensorflow {
 namespace {
@@ -19,28 +19,6 @@ Tensor concatenate(const Call& call) {
 }
 
 Tensor stack(const Call& call) { return ops::stack(call.inputs(), call.integer("axis", 0)); }
-
-Tensor tile(const Call& call) {
-  Tensor x = call.input(0);
-  const Shape repeats = shape_input(call, 1);
-  require(repeats.size() == x.rank(), "the repeats {} do not fit the axes of {}", repeats,
-          x.shape());
-  // Graphs tile where others broadcast, and a broadcast costs nothing.
-  Shape spread = x.shape();
-  for (int axis = 0; axis < x.rank(); ++axis)
-    spread[axis] = spread[axis] == 1 ? repeats[axis] : spread[axis];
-  Tensor y = broadcast_to(x, spread);
-  for (int axis = x.rank() - 1; axis >= 0; --axis)
-    y = x.extent(axis) == 1 ? y : ops::tile(y, axis, repeats[axis]);
-  return y;
-}
-
-Tensor roll(const Call& call) {
-  Axes axes;
-  for (const int64_t axis : call.integers(2))
-    axes.push_back(resolve_axis(axis, call.input(0).rank()));
-  return xp::roll(call.input(0), shape_input(call, 1), axes);
-}
 
 Tensor pad_with_value(const Call& call) {
   const Tensor& x = call.input(0);
@@ -106,10 +84,6 @@ void expect_main_diagonal(const Call& call, int input) {
     fail(ErrorCode::unsupported, "Tercel has it for the main diagonal only");
 }
 
-Tensor is_on_diagonal(const Tensor& x) {
-  return equal(ops::positions(x, -1), ops::positions(x, -2));
-}
-
 Tensor diagonal_matrix(const Call& call) {
   expect_main_diagonal(call, 1);
   const Tensor& values = call.input(0);
@@ -117,10 +91,11 @@ Tensor diagonal_matrix(const Call& call) {
   const auto extent = [&](int input) {
     return call.has_input(input) ? std::max(integer_input(call, input), length) : length;
   };
-  const Tensor rows = ops::pad_axis(expand_dims(values, -1), -2, 0, extent(2) - length,
-                                    ops::zero_of(values.dtype()));
-  return where(equal(ops::positions(rows, -2), iota(extent(3))), rows,
-               call.has_input(4) ? scalar_input(call, 4) : ops::zero_of(values.dtype()));
+  Shape shape = values.shape();
+  shape.back() = extent(2);
+  shape.push_back(extent(3));
+  const Tensor elsewhere = call.has_input(4) ? scalar_input(call, 4) : ops::zero_of(values.dtype());
+  return ops::with_diagonal(broadcast_to(elsewhere, shape), values);
 }
 
 Tensor diagonal_of(const Call& call) {
@@ -132,13 +107,7 @@ Tensor diagonal_of(const Call& call) {
 
 Tensor with_diagonal(const Call& call) {
   expect_main_diagonal(call, 2);
-  const Tensor& x = call.input(0);
-  const Tensor& values = call.input(1);
-  require(values.extent(-1) == std::min(x.extent(-2), x.extent(-1)),
-          "the diagonal has another length");
-  const Tensor row =
-      ops::pad_axis(values, -1, 0, x.extent(-1) - values.extent(-1), ops::zero_of(x.dtype()));
-  return where(is_on_diagonal(x), expand_dims(row, -2), x);
+  return ops::with_diagonal(call.input(0), call.input(1));
 }
 
 }  // namespace
@@ -165,11 +134,11 @@ Family rearrangement_operators() {
       {"Pad", pad_with_value},
       {"PadV2", pad_with_value},
       {"ReverseSequence", reverse_sequences},
-      {"Roll", roll},
+      {"Roll", roll_axes},
       {"SpaceToBatch", space_to_batch},
       {"SpaceToBatchND", space_to_batch},
       {"SpaceToDepth", move_blocks<ops::space_to_depth>},
-      {"Tile", tile},
+      {"Tile", tile_axes},
   };
 }
 

@@ -43,22 +43,10 @@ Tensor running(const Call& call) {
                   {.exclusive = flag(call, "exclusive"), .reverse = flag(call, "reverse")});
 }
 
-/// What a merge starts from. For a maximum or a minimum it is finite.
-Tensor neutral_element(DType dtype, Merge merge) {
-  if (merge == Merge::add || merge == Merge::multiply)
-    return scalar(dtype, merge == Merge::add ? 0 : 1);
-  const double greatest = dtype == DType::f16    ? 0x1.ffcp15
-                          : dtype == DType::bf16 ? 0x1.fep127
-                          : dtype == DType::f32  ? std::numeric_limits<float>::max()
-                                                 : std::numeric_limits<double>::max();
-  return scalar(dtype, merge == Merge::minimum ? greatest : -greatest);
-}
-
 template <Merge merge>
 Tensor unsorted_segments(const Call& call) {
   const Tensor& x = call.input(0);
-  return ops::merge_segments(x, call.input(1), integer_input(call, 2), merge,
-                             neutral_element(x.dtype(), merge));
+  return ops::merge_segments(x, call.input(1), integer_input(call, 2), merge);
 }
 
 /// Segments whose numbers rise. One that has no rows is 0, or 1 in a product.
@@ -75,8 +63,7 @@ class SortedSegments {
   }
 
   Tensor merged(const Tensor& x, Merge merge) const {
-    const Tensor y =
-        ops::merge_segments(x, segments_, count_, merge, neutral_element(x.dtype(), merge));
+    const Tensor y = ops::merge_segments(x, segments_, count_, merge);
     return merge == Merge::add || merge == Merge::multiply ? y : where(equal(sizes(y), 0), 0, y);
   }
 

@@ -17,6 +17,9 @@ Tensor zeros(const Call& call) {
 Tensor zeros_like(const Tensor& x) { return broadcast_to(ops::zero_of(x.dtype()), x.shape()); }
 Tensor ones_like(const Tensor& x) { return full(x.dtype(), x.shape(), 1); }
 
+/// What a branch gives in place of a value that the other keeps for gradients.
+LazyValues nothing(const Call& /*call*/) { return {LazyValue()}; }
+
 Tensor evenly_spaced(const Call& call) {
   const int64_t count = element_count({integer_input(call, 2)});
   const Tensor start = scalar_input(call, 0);
@@ -54,10 +57,12 @@ Tensor random_classes(const Call& call) {
 Family source_operators() {
   return {
       {"Empty", zeros},
+      {"FakeParam", nothing},
       {"Fill", fill},
       {"LinSpace", evenly_spaced},
       {"Multinomial", random_classes},
       {"OnesLike", unary<ones_like>},
+      {"OptionalNone", nothing},
       {"RandomStandardNormal", random_floats<ops::normal>},
       {"RandomUniform", random_floats<ops::uniform>},
       {"RandomUniformInt", random_integers},

@@ -59,18 +59,12 @@ Tensor quantize(const Call& call) {
   return ops::quantize(x, result, result.zero_point.dtype());
 }
 
-/// Rounds to even steps over a range that is nudged until zero is one of them.
 Tensor fake_quantize(const Call& call) {
-  const int64_t bits = call.attribute<int64_t>("bits");
-  const float low = call.attribute<float>("min");
-  const float high = call.attribute<float>("max");
-  require(bits >= 2 && bits <= 16 && low < high, "cannot cut [{}, {}] into {} bits", low, high,
-          bits);
-  const auto steps = static_cast<float>((1 << bits) - (flag(call, "narrow_range") ? 2 : 1));
-  const float scale = (high - low) / steps;
-  const float zero = std::round(std::clamp(-low / scale, 0.0F, steps));
-  const Tensor x = clip(call.input(0), -zero * scale, (steps - zero) * scale);
-  return floor((x + zero * scale) * (1 / scale) + 0.5) * scale - zero * scale;
+  const auto bound = [&](std::string_view name) {
+    return scalar(DType::f32, call.attribute<float>(name));
+  };
+  return ops::fake_quantize(call.input(0), bound("min"), bound("max"),
+                            call.attribute<int64_t>("bits"), flag(call, "narrow_range"));
 }
 
 // A complex value comes and goes as two: its real part, and its imaginary part.

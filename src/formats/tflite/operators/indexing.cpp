@@ -1,6 +1,7 @@
 #include "ops/indexing.h"
 
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/tflite/operators/families.h"
 #include "formats/tflite/operators/operands.h"
 #include "graph/node.h"
@@ -96,20 +97,6 @@ Tensor look_up(const Call& call) {
 
 Tensor gather_points(const Call& call) { return ops::take_points(call.input(0), call.input(1), 0); }
 
-Tensor scatter_points(const Call& call) {
-  const Tensor& updates = call.input(1);
-  const Merge merge = updates.dtype() == DType::boolean ? Merge::maximum : Merge::add;
-  return ops::scatter_points(full(updates.dtype(), shape_input(call, 2), 0), call.input(0), updates,
-                             merge);
-}
-
-Tensor sparse_to_dense(const Call& call) {
-  const Tensor& indices = call.input(0);
-  const Tensor points = indices.rank() < 2 ? reshape(indices, {indices.size(), 1}) : indices;
-  return ops::scatter_points(broadcast_to(reshape(call.input(3), {}), shape_input(call, 1)), points,
-                             broadcast_to(call.input(2), {points.extent(0)}), Merge::replace);
-}
-
 Tensor one_hot(const Call& call) {
   return ops::one_hot(call.input(0), integer_input(call, 1), call.attribute<int64_t>("axis"),
                       call.input(2), call.input(3));
@@ -120,22 +107,12 @@ Tensor reverse_sequences(const Call& call) {
                                 call.attribute<int64_t>("batch_axis"));
 }
 
-Tensor with_diagonal(const Tensor& matrices, const Tensor& diagonal) {
-  const int64_t missing = matrices.extent(-2) - diagonal.extent(-1);
-  return where(equal(ops::positions(matrices, -2), ops::positions(matrices, -1)),
-               expand_dims(ops::pad_axis(diagonal, -1, 0, missing, 0), -1), matrices);
-}
-
-Tensor set_diagonal(const Call& call) { return with_diagonal(call.input(0), call.input(1)); }
+Tensor set_diagonal(const Call& call) { return ops::with_diagonal(call.input(0), call.input(1)); }
 
 Tensor diagonal_matrix(const Tensor& diagonal) {
   Shape shape = diagonal.shape();
   shape.push_back(diagonal.extent(-1));
-  return with_diagonal(full(diagonal.dtype(), shape, 0), diagonal);
-}
-
-Tensor coordinates_of_true(const Call& call) {
-  return matrix_transpose(call.result(ops::nonzero_coordinates(call.compute(call.input(0)))));
+  return ops::with_diagonal(full(diagonal.dtype(), shape, 0), diagonal);
 }
 
 std::vector<Tensor> unique(const Call& call) {
@@ -157,7 +134,7 @@ Family indexing_operators() {
       {"MATRIX_SET_DIAG", set_diagonal},
       {"ONE_HOT", one_hot},
       {"REVERSE_SEQUENCE", reverse_sequences},
-      {"SCATTER_ND", scatter_points},
+      {"SCATTER_ND", scatter_into_zeros},
       {"SLICE", take_box},
       {"SPARSE_TO_DENSE", sparse_to_dense},
       {"STRIDED_SLICE", strided_slice},

@@ -64,14 +64,7 @@ Tensor sum_sorted_segments(const Call& call) {
 
 template <Merge merge>
 Tensor merge_segments(const Call& call) {
-  const Tensor& x = call.input(0);
-  // A cast to an integer saturates.
-  constexpr double largest = std::numeric_limits<float>::max();
-  double empty = merge == Merge::multiply ? 1 : 0;
-  if (merge == Merge::maximum || merge == Merge::minimum)
-    empty = merge == Merge::maximum ? -largest : largest;
-  return ops::merge_segments(x, call.input(1), integer_input(call, 2), merge,
-                             cast(scalar(DType::f32, empty), x.dtype()));
+  return ops::merge_segments(call.input(0), call.input(1), integer_input(call, 2), merge);
 }
 
 }  // namespace

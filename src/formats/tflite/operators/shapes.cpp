@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/tflite/operators/families.h"
 #include "formats/tflite/operators/operands.h"
 #include "ops/axes.h"
@@ -64,14 +65,6 @@ Tensor transpose(const Call& call) {
 Tensor reverse(const Call& call) {
   Tensor x = call.input(0);
   for (const int axis : distinct_axes(call.integers(1), x.rank())) x = ops::flip(x, axis);
-  return x;
-}
-
-Tensor tile(const Call& call) {
-  Tensor x = call.input(0);
-  const Shape counts = shape_input(call, 1);
-  require(counts.size() == x.rank(), "cannot tile {} by {}", x.shape(), counts);
-  for (int axis = 0; axis < x.rank(); ++axis) x = ops::tile(x, axis, counts[axis]);
   return x;
 }
 
@@ -171,7 +164,7 @@ Family shape_operators() {
       {"SPLIT_V", split},
       {"SQUEEZE", drop_axes},
       {"STABLEHLO_PAD", pad_between},
-      {"TILE", tile},
+      {"TILE", tile_axes},
       {"TRANSPOSE", transpose},
       {"UNPACK", unpack},
       {"ZEROS_LIKE", zeros_like},
