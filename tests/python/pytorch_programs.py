@@ -14,6 +14,8 @@ from typing import NamedTuple, Optional
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.ao import quantization
+from torch.ao.quantization import DeQuantStub, QuantStub
 from torch.nn import functional
 from torch.nn.utils import rnn
 from torch.utils import _pytree as pytree
@@ -197,12 +199,44 @@ class Spectral(nn.Module):
     def forward(self, x):
         spectrum = torch.stft(x, 8, 2, window=torch.hann_window(8), return_complex=True)
         turned = spectrum.transpose(1, 2) * torch.polar(torch.ones(5), torch.arange(5.0))
-        return spectrum[..., :-1].abs() ** 2, torch.fft.irfft(turned, norm="ortho")
+        signal = torch.istft(spectrum * 2, 8, 2, window=torch.hann_window(8))
+        return spectrum[..., :-1].abs() ** 2, torch.fft.irfft(turned, norm="ortho"), signal
 
 
 class Bounded(nn.Module):
     def forward(self, x, y):
         return x.view(-1, 2).sum(1) + y
+
+
+class Quantized(nn.Module):
+    def __init__(self):
+        super().__init__()
+        layers = [QuantStub(), nn.Conv2d(2, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(16, 3)]
+        self.layers = nn.Sequential(*layers, DeQuantStub()).eval()
+        self.layers.qconfig = quantization.get_default_qconfig("fbgemm")
+        quantization.fuse_modules(self.layers, ["1", "2"], inplace=True)
+        quantization.prepare(self.layers, inplace=True)(torch.randn(32, 2, 4, 4))
+        quantization.convert(self.layers, inplace=True)
+        self.dynamic = quantization.quantize_dynamic(nn.Sequential(nn.Linear(3, 2)))
+
+    def forward(self, x):
+        return self.dynamic(self.layers(x))
+
+
+class Zips(nn.Module):
+    """It keeps a list in an attribute, which is no state since it is assigned first."""
+
+    found: list[Tensor]
+
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def forward(self, x):
+        self.found = []
+        for row, (start, stop) in zip(x, [(0, 1), (1, 3)]):  # noqa: B905
+            self.found.append(row[start:stop])
+        return torch.cat(self.found)
 
 
 def random(*shapes):
@@ -238,6 +272,8 @@ PROGRAMS = {
     Counter: (lambda: random(3, 3, 3), "scripted exported core"),
     HigherOrder: (lambda: [(torch.rand(4) - 0.1,), (0.1 - torch.rand(4),)], "exported"),
     Spectral: (lambda: random((1, 16), (1, 16)), "traced exported"),
+    Quantized: (lambda: random((2, 2, 4, 4), (1, 2, 4, 4)), "traced scripted"),
+    Zips: (lambda: random((2, 3), (4, 3)), "scripted"),
     Bounded: (lambda: [(torch.randn(2 * n), torch.randn(n)) for n in (4, 5)], "exported"),
 }
 
@@ -273,8 +309,8 @@ def without_traces(entry):
 def archive(kind, manner):
     """Without what names the source files, and with the inputs and results as one more entry."""
     torch.manual_seed(0)
-    module, feeds = kind().eval(), PROGRAMS[kind][0]()
     with warnings.catch_warnings(action="ignore"):
+        module, feeds = kind().eval(), PROGRAMS[kind][0]()
         original = zipfile.ZipFile(saved(module, feeds, manner))
 
     def listed(tree):

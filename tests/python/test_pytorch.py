@@ -75,7 +75,7 @@ def test_declarations():
     assert [info.name for info in containers.outputs] == ["low", "high"]
 
 
-@pytest.mark.parametrize("name", [name for name in ARCHIVES if name.startswith("Attentive_t")])
+@pytest.mark.parametrize("name", [name for name in ARCHIVES if name.startswith("Attentive")])
 def test_attention_is_fused(name):
     model = tercel.load(FOLDER / name)
     inputs, _ = next(cases_of(name, model))
@@ -96,6 +96,11 @@ def test_attention_is_fused(name):
 def test_sizes_that_the_export_rules_out_are_refused(x, y, message):
     with pytest.raises(tercel.Error, match=message):
         run(FOLDER / "Bounded_exported.pt2", x=np.ones(x, "f"), y=np.ones(y, "f"))
+
+
+def test_an_exports_guards_are_checked():
+    with pytest.raises(tercel.Error, match=r"exported for inputs where.*% 2\) == 0"):
+        run(FOLDER / "Convolutional_core.pt2", x=np.ones((2, 2, 5, 4), "f"))
 
 
 def test_a_models_own_exception_is_an_error():
@@ -183,6 +188,7 @@ def test_damage_gives_an_error_or_a_model(name):
     parsed = [entry for entry in entries if entry.endswith((".pkl", ".py", "l.json", "g.json"))]
 
     def damaged(content):
+        content = content or b" "
         at = rng.randrange(len(content))
         byte = bytes([rng.choice([rng.randrange(256), rng.choice(content)])])
         return content[:at] + byte + content[at + 1 :] * (rng.random() < 0.9)

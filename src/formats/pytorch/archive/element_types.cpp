@@ -50,6 +50,8 @@ int64_t code_of(DType dtype) { return type_with(&ElementType::dtype, dtype).code
 int64_t code_of_exported(int64_t number) { return type_with(&ElementType::exported, number).code; }
 
 int64_t code_of_global(std::string_view name) {
+  if (name == "torch.QUInt8Storage") return code_of(DType::u8);
+  if (name == "torch.QInt8Storage") return code_of(DType::i8);
   const auto* found = std::ranges::find(types, name, &ElementType::global);
   return found != types.end() ? found->code : -1;
 }

@@ -124,19 +124,31 @@ class Unpickler {
   Object described(std::string_view function, const Objects& arguments) {
     if (function == "collections.OrderedDict") return heap_.cell(heap_.aggregate({Form::dict}));
     if (function == "torch.device") return std::string_view("cpu");
-    if (function == "torch._utils._rebuild_tensor_v2" && arguments.size() >= 4) {
-      const Objects& storage = known_aggregate(arguments[0]).items;
-      if (storage.size() < 3) fail_as_damaged();
-      const int64_t code = code_of_global(path_of(storage[1]));
-      if (code < 0)
-        return Unusable{heap_.text(fmt::format("tensors in a {:?}", path_of(storage[1])))};
-      return load_({std::string(known_text(storage[2])), code, shape_of(arguments[2]),
-                    shape_of(arguments[3]), known_integer(arguments[1])});
-    }
+    if (function == "torch._utils._rebuild_tensor_v2") return tensor(arguments, false);
+    if (function == "torch._utils._rebuild_qtensor") return tensor(arguments, true);
     const bool only_tags =
         function.starts_with("torch.jit._pickle.") || function == "torch._utils._rebuild_parameter";
     if (only_tags && !arguments.empty()) return arguments[0];
     return Unusable{heap_.text(fmt::format("the objects that {:?} makes", function))};
+  }
+
+  Object tensor(const Objects& arguments, bool is_quantized) {
+    if (arguments.size() < 5) fail_as_damaged();
+    const Objects& storage = known_aggregate(arguments[0]).items;
+    if (storage.size() < 3) fail_as_damaged();
+    const int64_t code = code_of_global(path_of(storage[1]));
+    if (code < 0)
+      return Unusable{heap_.text(fmt::format("tensors in a {:?}", path_of(storage[1])))};
+    StoredTensor stored{std::string(known_text(storage[2])), code, shape_of(arguments[2]),
+                        shape_of(arguments[3]), known_integer(arguments[1])};
+    if (is_quantized) {
+      const Objects& scheme = known_aggregate(arguments[4]).items;
+      if (scheme.size() < 3) fail_as_damaged();
+      if (path_of(scheme[0]).ends_with("_float_qparams"))
+        return Unusable{"zero points that are floats"};
+      stored.quantization.assign(scheme.begin() + 1, scheme.end());
+    }
+    return load_(std::move(stored));
   }
 
   void add_items(const Objects& items, Form form) {

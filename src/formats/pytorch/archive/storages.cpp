@@ -37,6 +37,13 @@ Object Storages::load(Zip& archive, StoredTensor stored) {
         ops::strided(reshape(all, {all.size()}), stored.shape, stored.strides, stored.offset)));
   });
   cell->is_contiguous = stored.offset == 0 && stored.strides == row_major_strides(stored.shape);
+  if (!stored.quantization.empty()) {
+    stored.quantization.insert(stored.quantization.begin(), cell);
+    return call(machine_,
+                stored.quantization.size() > 3 ? "quantized_decomposed.dequantize_per_channel"
+                                               : "quantized_decomposed.dequantize_per_tensor",
+                stored.quantization);
+  }
   return is_complex ? call(machine_, "view_as_complex", {cell}) : cell;
 }
 

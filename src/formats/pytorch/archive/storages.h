@@ -17,6 +17,8 @@ struct StoredTensor {
   Shape shape;
   Strides strides;
   int64_t offset;
+  /// Of a quantized one: its scales and zero points, and their axis if they are lists.
+  Objects quantization;
 };
 
 /// Makes constants of stored tensors. Those that share an entry share one weight.

@@ -18,6 +18,7 @@ const std::map<std::string_view, Object>& fixed_answers() {
     std::map<std::string_view, Object> all{{"device", std::string_view("cpu")},
                                            {"layout", int64_t{0}},
                                            {"is_scripting", true},
+                                           {"is_contiguous", true},
                                            {"is_cpu", true}};
     for (const char* name :
          {"is_cuda", "is_xpu", "is_mps", "is_meta", "is_nested", "is_sparse", "is_sparse_csr",
@@ -31,6 +32,8 @@ const std::map<std::string_view, Object>& fixed_answers() {
           "profiler._record_function_enter", "profiler._record_function_exit"}) {
       all[name] = None();
     }
+    // So `nn.TransformerEncoder` keeps its padding, and makes no nested tensors.
+    all["_nested_tensor_from_mask_left_aligned"] = false;
     return all;
   }();
   return answers;
@@ -112,6 +115,9 @@ std::optional<Object> call_builtin(Machine& machine, std::string_view name,
   if (arguments.empty()) return {};
   const Object& first = arguments[0];
   if (name == "RaiseException") throw Raised{to_text(first)};
+  if (name.starts_with("quantized.") && name.ends_with("_prepack"))
+    return machine.heap.tuple(arguments);
+  if (name == "_nested_tensor_from_mask") throw Raised{"Tercel lacks nested tensors"};
   if (name == "format") return format(machine, arguments);
   if (name == "str") return machine.heap.text(to_text(first));
   if (is_among(name, {"detach_", "requires_grad_", "wait", "_unwrap_optional",

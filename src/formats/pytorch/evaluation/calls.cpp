@@ -99,6 +99,10 @@ Object result_of(Machine& machine, std::string_view name, const Match& match) {
     case Gives::numbers: return machine.heap.cell(symbol(Type::numbers));
     case Gives::tensors: return holding_items(Type::tensors);
     case Gives::item:
+      if (const Aggregate* list = if_aggregate(match.arguments[0]);
+          list && !list->items.empty() && if_aggregate(list->items[0]))
+        refuse(match.arguments[1], "the position in a list of lists");
+
       return has_tensor ? Object(holding_items(Type::tensor)) : symbol(Type::number);
     case Gives::list:
       return has_tensor ? holding_items(Type::tensors) : machine.heap.cell(symbol(Type::numbers));
@@ -135,6 +139,18 @@ Object result_in_place(Machine& machine, std::string_view name, const Match& mat
 std::string functional_name(std::string_view name) {
   if (name.starts_with("__i")) return "__" + std::string(name.substr(3));
   return std::string(name.ends_with('_') ? name.substr(0, name.size() - 1) : "");
+}
+
+/// A quantized layer has its weights and settings in one object, which is its second argument.
+Objects with_unpacked_weights(Objects arguments) {
+  const Aggregate* packed = arguments.size() > 1 ? if_aggregate(arguments[1]) : nullptr;
+  if (packed != nullptr && packed->type.ends_with(".LinearPackedParamsBase") &&
+      packed->items.size() == 1)
+    packed = if_aggregate(packed->items[0]);
+  if (packed != nullptr && packed->form == Form::tuple)
+    arguments.insert(arguments.erase(arguments.begin() + 1), packed->items.begin(),
+                     packed->items.end());
+  return arguments;
 }
 
 /// A user's function gets the tensors as its inputs, and the other arguments by their positions.
@@ -209,6 +225,8 @@ Object call(Machine& machine, std::string_view name, const Objects& positional,
     return call_custom(machine, name, custom->second, positional, keywords);
   }
   if (const std::optional<Object> result = call_builtin(machine, name, positional)) return *result;
+  if (name.starts_with("quantized."))
+    return call_row(machine, name, with_unpacked_weights(positional), keywords);
   Object result = call_row(machine, name, positional, keywords);
   // The lengths of a split tell how many pieces it has.
   const Aggregate* lengths = positional.size() > 1 ? if_aggregate(positional[1]) : nullptr;

@@ -102,6 +102,7 @@ class Method {
     if (is_among(name_, {"append", "insert", "_set_item", "Delete"}))
       return take_over(call_row(machine_, name_, arguments_));
     if (name_ == "clear") return become({Form::list});
+    if (name_ == "min" && is_known(list)) return least_of(known_aggregate(list).items);
     const bool picks_view =
         name_ == "__getitem__" && is_known(argument(1)) && type_of(list) == Type::tensors;
     if (picks_view) {
@@ -138,6 +139,18 @@ class Method {
       }
     }
     return dict;
+  }
+
+  Object least_of(const Objects& numbers) const {
+    const Object least = call_row(machine_, name_, arguments_);
+    const auto* symbol = std::get_if<Symbol>(&least);
+    for (const Object& number : numbers) {
+      const auto* known = std::get_if<int64_t>(&number);
+      if (symbol == nullptr || known == nullptr) continue;
+      int64_t& bound = machine_.upper_bounds.try_emplace(symbol->slot, *known).first->second;
+      bound = std::min(bound, *known);
+    }
+    return least;
   }
 
   Object dict_of(const Objects& pairs) const {

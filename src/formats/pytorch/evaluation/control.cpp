@@ -180,7 +180,19 @@ void count_up(Machine& machine, const Object& count,
   const auto* known = std::get_if<int64_t>(&count);
   if (known != nullptr && *known > most_unrolled_rounds)
     return emit_loop(machine, true, goes_on, round);
-  loop(machine, goes_on, round);
+  const auto* symbol = std::get_if<Symbol>(&count);
+  if (symbol == nullptr || !machine.upper_bounds.contains(symbol->slot))
+    return loop(machine, goes_on, round);
+  try {
+    loop(machine, goes_on, round);
+  } catch (const Error&) {
+    // It zips a tensor with a list that only unrolling can index, so it has to reach that list's
+    // end.
+    const int64_t bound = machine.upper_bounds.at(symbol->slot);
+    check(machine, call(machine, "eq", {count, bound}),
+          fmt::format("Tercel runs this loop only for {} rounds", bound));
+    count_up(machine, bound, body);
+  }
 }
 
 void check(Machine& machine, const Object& condition, std::string message) {

@@ -37,6 +37,8 @@ struct Machine {
   /// What the next steps are called.
   std::string place;
   TypeHints input_types;
+  /// For the least of some numbers, the least of those that are known.
+  std::unordered_map<Slot, int64_t> upper_bounds;
 
  private:
   std::unordered_map<int64_t, Tensor> integers_;

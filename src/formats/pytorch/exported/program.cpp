@@ -8,6 +8,7 @@
 #include "formats/pytorch/archive/pickle.h"
 #include "formats/pytorch/evaluation/calls.h"
 #include "formats/pytorch/evaluation/outputs.h"
+#include "formats/pytorch/exported/guards.h"
 #include "formats/pytorch/exported/signature.h"
 
 namespace tercel::pytorch {
@@ -75,6 +76,7 @@ class Importer {
  public:
   Importer(Machine& machine, const Json& document, const Payloads& payloads)
       : machine_(machine),
+        document_(document),
         module_(document.at("graph_module")),
         graph_(module_.at("graph")),
         payloads_(payloads),
@@ -84,6 +86,11 @@ class Importer {
     Objects inputs;
     for (const Json& spec : module_.at("signature").at("input_specs"))
       inputs.push_back(input(spec));
+    machine_.place = "inputs";
+    if (document_.contains("guards_code")) {
+      for (const Json& guard : document_.at("guards_code"))
+        add_guard(machine_, text_of(guard), tensors_);
+    }
     const Objects results = ExportedGraph(machine_, graph_).run(inputs);
 
     Objects outputs;
@@ -144,16 +151,19 @@ class Importer {
     ValueInfo info{machine_.place = printable(text_of(declared.at("name")))};
     describe(description_of(argument), info);
     Cell* tensor = machine_.tensor(slot);
+    tensors_[info.name] = tensor;
     sizes_.add(tensor, info.name, description_of(argument));
     machine_.listing.add_input(slot, std::move(info));
     return tensor;
   }
 
   Machine& machine_;
+  const Json& document_;
   const Json& module_;
   const Json& graph_;
   const Payloads& payloads_;
   SizeChecks sizes_;
+  std::map<std::string, Object> tensors_;
   std::map<std::string_view, Slot> held_;
 };
 

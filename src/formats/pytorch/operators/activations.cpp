@@ -86,10 +86,7 @@ Tensor over_classes(Args a) {
   return reshape(function(with_an_axis(x), a.axis()), x.shape());
 }
 
-Tensor safe_softmax(Args a) {
-  const Tensor is_shut_out = xp::all(equal(a.self(), -infinity), Axes{a.axis()}, true);
-  return where(is_shut_out, 0, over_classes<softmax>(a));
-}
+Tensor safe_softmax(Args a) { return without_nan(over_classes<softmax>(a)); }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "formats/pytorch/operators/common.h"
+#include "graph/node.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -18,6 +19,13 @@ Tensor binary(Args a) {
 template <Binary function>
 Tensor on_truths(Args a) {
   return function(a.tensor("self"), a.tensor("other"));
+}
+
+/// An optional number may be None.
+template <bool wanted>
+Tensor equality(Args a) {
+  if (a.has("self") && a.has("other")) return binary<wanted ? xp::equal : xp::not_equal>(a);
+  return scalar(DType::boolean, (a.has("self") == a.has("other")) == wanted ? 1 : 0);
 }
 
 /// Python's booleans add up as integers.
@@ -49,6 +57,11 @@ Tensor divide(Args a) {
   if (mode.empty()) return x / y;
   require(mode == "floor" || mode == "trunc", "there is no rounding mode {:?}", mode);
   return mode == "floor" ? xp::floor_divide(x, y) : xp::trunc(x / y);
+}
+
+Tensor divide_as_of_old(Args a) {
+  const auto [x, y] = a.pair(a.is_number("self") && a.is_number("other"));
+  return x / y;
 }
 
 Tensor truncated_remainder(Args a) {
@@ -86,11 +99,23 @@ Tensor clamp(Args a) {
   return xp::clip(a.as(dtype, "self"), bound("min"), bound("max"));
 }
 
+/// Whether this is how core ATen spells `_safe_softmax`: zeros where all the scores are -infinity.
+bool guards_softmax(const Tensor& condition, const Tensor& zeros, const Tensor& weights) {
+  const auto* softmax = as<kind::Softmax>(weights);
+  if (softmax == nullptr || softmax->logarithm || !is(condition, UnaryFunction::logical_not))
+    return false;
+  const Tensor is_open = logical_not(equal(input_of(weights), -infinity));
+  return same(input_of(condition), xp::any(is_open, Axes{softmax->axis}, true)) &&
+         same(zeros, full(weights.dtype(), weights.shape(), 0));
+}
+
 Tensor choose(Args a) {
   const auto [yes, no] = a.pair();
   const bool has_tensor = !a.is_number("self") || !a.is_number("other");
   const DType dtype = is_float(yes.dtype()) && !has_tensor ? DType::f32 : yes.dtype();
-  return where(a.as(DType::boolean, "condition"), cast(yes, dtype), cast(no, dtype));
+  const Tensor condition = a.as(DType::boolean, "condition");
+  if (guards_softmax(condition, yes, no)) return without_nan(no);
+  return where(condition, cast(yes, dtype), cast(no, dtype));
 }
 
 Tensor fill_masked(Args a) {
@@ -139,6 +164,7 @@ Rows arithmetic_rows() {
       {"rsub", "self, other, alpha", subtract_from_other},
       {"mul multiply", two, binary<xp::multiply>, either},
       {"div divide true_divide truediv", "self, other, rounding_mode", divide, either},
+      {"_old_div", two, divide_as_of_old, either},
       {"floor_divide floordiv", two, binary<xp::floor_divide>, either},
       {"remainder mod", two, binary<xp::remainder>, either},
       {"fmod", two, truncated_remainder, either},
@@ -157,8 +183,8 @@ Rows arithmetic_rows() {
       {"min", "self:int, other:int", binary<xp::minimum>, either},
       {"fmax", two, extreme_number<xp::maximum>},
       {"fmin", two, extreme_number<xp::minimum>},
-      {"eq", two, binary<xp::equal>, either},
-      {"ne not_equal", two, binary<xp::not_equal>, either},
+      {"eq", two, equality<true>, either},
+      {"ne not_equal", two, equality<false>, either},
       {"lt less", two, binary<xp::less>, either},
       {"le less_equal", two, binary<xp::less_equal>, either},
       {"gt greater", two, binary<xp::greater>, either},

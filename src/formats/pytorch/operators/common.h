@@ -22,6 +22,9 @@ inline Tensor flattened(const Tensor& x) { return reshape(x, {x.size()}); }
 /// For the operators that take a tensor without axes for a list of one.
 inline Tensor with_an_axis(const Tensor& x) { return x.rank() == 0 ? flattened(x) : x; }
 
+/// The weights of attention, with zeros for a query that sees no key, in the form that rules fuse.
+inline Tensor without_nan(const Tensor& weights) { return where(isnan(weights), 0, weights); }
+
 inline Tensor with_bias(const Tensor& y, const Tensor& bias) { return bias ? y + bias : y; }
 
 inline void expect_inference(bool is_training) {
@@ -49,6 +52,9 @@ Tensor diagonal_of(const Tensor& matrices, int64_t offset);
 
 /// With the arguments "stride", "dilation" and "padding".
 Window window_of(Args a, const Shape& sizes);
+
+/// With the arguments of `conv2d`.
+Tensor convolve(Args a);
 
 /// Of any order, infinite ones too.
 Tensor vector_norm(const Tensor& x, double order, const Axes& axes, bool keepdims);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "formats/pytorch/operators/common.h"
+#include "ops/unpooling.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -79,8 +80,12 @@ Complex transform(Complex z, Transform kind, int64_t axis, std::optional<int64_t
 /// of the axes is one-sided.
 Complex transform_axes(Args a, Transform kind, int count, double power) {
   Complex z = a.complex("self");
-  const Integers lengths = a.integers("s");
+  Integers lengths = a.integers("s");
   Integers axes = a.integers("dim");
+  if (a.has("last_dim_size") && !axes.empty()) {
+    lengths.assign(axes.size(), -1);
+    lengths.back() = a.integer("last_dim_size");
+  }
   if (count == 0) count = lengths.empty() ? z.real.rank() : static_cast<int>(lengths.size());
   for (int axis = a.has("dim") ? 0 : -count; axis < 0; ++axis) axes.push_back(axis);
   require(lengths.empty() || lengths.size() == axes.size(), "it needs a length for each axis");
@@ -114,17 +119,55 @@ Tensors core_fourier(Args a) {
   return parts_of(transform_axes(a, kind, 0, a.real("normalization") / 2));
 }
 
+Tensor core_real_fourier(Args a) {
+  return transform_axes(a, Transform::to_real, 0, a.real("normalization") / 2).real;
+}
+
+/// As a column of that length.
+Tensor centered_window(Args a, DType dtype, int64_t length) {
+  const Tensor window =
+      a.has("window") ? a.tensor("window") : full(dtype, {a.integer("win_length", length)}, 1);
+  const int64_t spare = length - window.extent(0);
+  return expand_dims(ops::pad_axis(window, 0, spare / 2, spare - spare / 2, 0), 1);
+}
+
 Tensors short_time_fourier(Args a) {
   const int64_t length = element_count({a.integer("n_fft")});
   const Tensor x = a.self();
-  const Tensor window =
-      a.has("window") ? a.tensor("window") : full(x.dtype(), {a.integer("win_length", length)}, 1);
-  const int64_t spare = length - window.extent(0);
   const Tensor frames = ops::frames_of(x, length, a.integer("hop_length", length / 4)) *
-                        ops::pad_axis(window, 0, spare / 2, spare - spare / 2, 0);
+                        flattened(centered_window(a, x.dtype(), length));
   const Transform kind = a.flag("onesided", true) ? Transform::of_real : Transform::forward;
   return parts_of(each_part(transform({frames}, kind, -1, {}, a.flag("normalized") ? 0.5 : 0),
                             matrix_transpose));
+}
+
+Tensor inverse_short_time_fourier(Args a) {
+  const int64_t length = element_count({a.integer("n_fft")});
+  const Complex spectra = a.complex("self");
+  const Tensor window = centered_window(a, spectra.real.dtype(), length);
+  if (a.flag("return_complex")) fail(ErrorCode::unsupported, "it gives only real signals");
+  const Window places{{length, a.integer("hop_length", length / 4)}};
+  const int64_t total = element_count({spectra.real.extent(-1) - 1, places[0].stride}) + length;
+  const auto overlapped = [&](const Tensor& frames) {
+    return on_images(frames, 1,
+                     [&](const Tensor& x) { return ops::fold_columns(x, {total}, places); });
+  };
+  const Tensor frames =
+      transform(spectra, Transform::to_real, -2, length, a.flag("normalized") ? 0.5 : 1).real;
+  const Tensor envelope = overlapped(broadcast_to(window * window, {length, frames.extent(-1)}));
+  const Tensor signal = squeeze(overlapped(frames * window) / envelope, -2);
+  const int64_t margin = a.flag("center", true) ? length / 2 : 0;
+  return ops::pad_axis(signal, -1, -margin,
+                       element_count({a.integer("length", total - 2 * margin)}) + margin - total,
+                       0);
+}
+
+template <int direction>
+Tensor shift_spectrum(Args a) {
+  const Axes axes = a.has("dim") ? a.axes() : axis_range(0, a.self().rank());
+  Shape shifts = permuted(with_an_axis(a.self()).shape(), axes);
+  for (int64_t& shift : shifts) shift = direction * (shift / 2);
+  return xp::roll(a.self(), shifts, axes);
 }
 
 }  // namespace
@@ -170,6 +213,13 @@ Rows complex_rows() {
       {"fft_irfftn", spectrum, real_fourier<0>},
       {"_fft_r2c", "self, dim, normalization, onesided", core_fourier, complex},
       {"_fft_c2c", "self:complex, dim, normalization, forward", core_fourier, complex},
+      {"_fft_c2r", "self:complex, dim, normalization, last_dim_size", core_real_fourier},
+      {"fft_fftshift", "self, dim", shift_spectrum<1>},
+      {"fft_ifftshift", "self, dim", shift_spectrum<-1>},
+      {"istft",
+       "self:complex, n_fft, hop_length, win_length, window, center, normalized, onesided, length, "
+       "return_complex",
+       inverse_short_time_fourier},
       {"stft",
        "self, n_fft, hop_length, win_length, window, normalized, onesided, return_complex:True, "
        "align_to_window:None",

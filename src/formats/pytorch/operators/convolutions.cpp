@@ -17,18 +17,6 @@ Shape taps_of(const Tensor& weights) {
   return weights.shape().range(2, weights.rank());
 }
 
-Tensor convolve(Args a) {
-  const Tensor weights = a.tensor("weight");
-  const Window window = window_of(a, taps_of(weights));
-  const bool keeps_size = a.type("padding") == Type::text && a.text("padding") == "same";
-  return on_images(a.self(), window.size(), [&](const Tensor& x) {
-    check_window(window, x);
-    const Window padded =
-        keeps_size ? ops::with_same_padding(window, x, ops::OddPadding::after) : window;
-    return with_channel_bias(a, conv(x, weights, padded, a.integer("groups", 1)));
-  });
-}
-
 Tensor convolve_transposed(Args a) {
   const Tensor weights = a.tensor("weight");
   const Window window = window_of(a, taps_of(weights));
@@ -90,6 +78,18 @@ Tensor fold_images(Args a) {
 }
 
 }  // namespace
+
+Tensor convolve(Args a) {
+  const Tensor weights = a.tensor("weight");
+  const Window window = window_of(a, taps_of(weights));
+  const bool keeps_size = a.type("padding") == Type::text && a.text("padding") == "same";
+  return on_images(a.self(), window.size(), [&](const Tensor& x) {
+    check_window(window, x);
+    const Window padded =
+        keeps_size ? ops::with_same_padding(window, x, ops::OddPadding::after) : window;
+    return with_channel_bias(a, conv(x, weights, padded, a.integer("groups", 1)));
+  });
+}
 
 Window window_of(Args a, const Shape& sizes) {
   const int count = sizes.size();

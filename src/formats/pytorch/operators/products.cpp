@@ -1,4 +1,5 @@
 #include "formats/pytorch/operators/common.h"
+#include "graph/node.h"
 #include "ops/determinant.h"
 
 namespace tercel::pytorch {
@@ -11,6 +12,21 @@ Tensor add_to(Args a, const Tensor& product) {
 }
 
 Tensor product(Args a) { return matmul(a.tensor("left"), a.tensor("right")); }
+// Core ATen merges the batch and the heads for `bmm`, which would copy them, and hide attention
+// from the rule that fuses it.
+Tensor batched_product(Args a) {
+  const Tensor left = a.tensor("left");
+  const Tensor right = a.tensor("right");
+  const Tensor& source = is<kind::Reshape>(left) ? input_of(left) : left;
+  const bool merges_heads = source.rank() > 3 && left.rank() == 3 && right.rank() == 3 &&
+                            source.extent(-2) == left.extent(1) &&
+                            source.extent(-1) == left.extent(2);
+  if (!merges_heads) return matmul(left, right);
+  Shape shape = source.shape();
+  std::ranges::copy(right.shape().range(1, 3), shape.end() - 2);
+  return ops::merge_axes(matmul(source, reshape(right, shape)), 0, shape.size() - 2);
+}
+
 Tensor outer(Args a) { return xp::multiply(expand_dims(a.tensor("left"), 1), a.tensor("right")); }
 
 Tensor bilinear(Args a) {
@@ -74,7 +90,8 @@ Rows product_rows() {
   return {
       {"linear", "input, weight, bias",
        [](Args a) { return linear(a.self(), a.tensor("weight"), a.optional("bias")); }},
-      {"matmul mm bmm mv dot vdot linalg_matmul", "left, right", product},
+      {"matmul mm mv dot vdot linalg_matmul", "left, right", product},
+      {"bmm", "left, right", batched_product},
       {"addmm addmv baddbmm", with_addend, [](Args a) { return add_to(a, product(a)); }},
       {"addbmm", with_addend, [](Args a) { return add_to(a, sum(product(a), {0})); }},
       {"outer ger", "left, right", outer},

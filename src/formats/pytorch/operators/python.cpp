@@ -147,7 +147,7 @@ Rows python_rows() {
       {"__derive_index", "self, start, step",
        [](Args a) { return a.self() * a.tensor("step") + a.tensor("start"); }, number},
       {"__is__", "self:any, other:None", [](Args a) { return truth(!a.has("self")); }, measure},
-      {"__getitem__", "self:list, index", list_item, item},
+      {"__getitem__ getitem", "self:list, index", list_item, item},
       {"_set_item", "self:list, index, value", with_item, list},
       {"Delete", "self:list, index", without_item, list},
       {"insert", "self:list, index, value", with_inserted, list},

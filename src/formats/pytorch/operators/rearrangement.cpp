@@ -138,6 +138,19 @@ Tensors grid(Args a) {
   return xp::meshgrid(lines, a.text("indexing", "ij") == "xy");
 }
 
+Tensor all_tuples(Args a) {
+  const Tensors lines = grid(a);
+  if (lines.size() == 1) return lines[0];
+  return ops::merge_axes(ops::stack(lines, -1), 0, static_cast<int>(lines.size()));
+}
+
+Tensor fill_diagonal(Args a) {
+  const Tensor x = a.self();
+  if (x.rank() != 2 || a.flag("wrap"))
+    fail(ErrorCode::unsupported, "it fills only one diagonal of a matrix");
+  return where(equal(ops::positions(x, 0), ops::positions(x, 1)), a.as(x.dtype(), "fill_value"), x);
+}
+
 Tensor difference(Args a) {
   if (a.integer("n", 1) == 0) return a.self();
   return xp::diff(a.self(), a.integer("dim", -1), a.integer("n", 1), a.optional("prepend"),
@@ -189,6 +202,8 @@ Rows rearrangement_rows() {
        [](Args a) { return xp::triu(a.self(), a.integer("diagonal", 0)); }},
       {"diag", "self, offset", diagonal_either_way},
       {"diag_embed", "self, offset, dim1, dim2", embed_diagonal},
+      {"fill_diagonal", "self, fill_value, wrap", fill_diagonal},
+      {"cartesian_prod", "tensors", all_tuples},
       {"diff", "self, n, dim, prepend, append", difference},
   };
 }

@@ -96,6 +96,29 @@ Tensors unique(Args a) {
   return {values, reshape(inverse, a.self().shape()), call.result(distinct.counts)};
 }
 
+Tensors unique_neighbours(Args a) {
+  const Tensor x = a.has("dim") ? ops::move_axis(a.self(), a.axis(), 0) : flattened(a.self());
+  const Tensor rows = ops::merge_axes(x, 1, x.rank());
+  const Tensor changes = xp::any(xp::not_equal(rows, xp::roll(rows, {1}, Axes{0})), Axes{1});
+  const Tensor begins = bitwise_or(changes, equal(iota(x.extent(0)), 0));
+  const Tensor firsts = a.call().result(ops::nonzero_offsets(a.call().compute(begins)));
+  const Tensor values = take(x, firsts, 0);
+  const Tensor inverse = xp::cumulative_sum(begins) - 1;
+  const Tensor counts = xp::diff(ops::pad_axis(firsts, 0, 0, 1, integer_constant(x.extent(0))));
+  if (a.has("dim")) return {ops::move_axis(values, 0, a.axis()), inverse, counts};
+  return {values, reshape(inverse, a.self().shape()), counts};
+}
+
+Tensor count_by_bin(Args a) {
+  const Tensor x = a.as(DType::i64, "self");
+  const int64_t largest = x.size() > 0 ? a.call().read(xp::max(x)).to_integers()[0] : -1;
+  const int64_t bins = std::max(std::min(largest, INT64_MAX - 1) + 1, a.integer("minlength", 0));
+  Tensor weights = a.has("weights") ? a.tensor("weights") : full(DType::i64, x.shape(), 1);
+  if (a.has("weights") && weights.dtype() != DType::f32) weights = cast(weights, DType::f64);
+  return scatter(full(weights.dtype(), {bins}, 0), ops::from_the_start(x, bins), weights,
+                 Merge::add);
+}
+
 Tensor suppress(Args a) {
   const Tensor boxes = expand_dims(a.as(DType::f32, "dets"), 0);
   const Tensor scores = reshape(a.as(DType::f32, "scores"), {1, 1, boxes.extent(1)});
@@ -130,6 +153,9 @@ Rows sorting_rows() {
       {"_unique", "self, sorted, return_inverse", unique, Gives::pair},
       {"_unique2", "self, sorted, return_inverse, return_counts", unique, Gives::triple},
       {"unique_dim", "self, dim, sorted, return_inverse, return_counts", unique, Gives::triple},
+      {"unique_consecutive", "self, return_inverse, return_counts, dim", unique_neighbours,
+       Gives::triple},
+      {"bincount", "self, weights, minlength", count_by_bin},
       {"torchvision.nms", "dets, scores, iou_threshold", suppress},
   };
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/context.h"
+#include "formats/pytorch/evaluation/binding.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -24,6 +25,10 @@ const Scope& Code::file_around(std::string_view path) {
   const auto parse = [&] { return parse_file(heap_, archive_.read(name)); };
   return files_.emplace(module, archive_.has(name) ? reading("entry", name, parse) : Scope())
       .first->second;
+}
+
+bool Code::has_old_division() {
+  return archive_.has("version") && is_among(archive_.read("version"), {"1\n", "2\n", "3\n"});
 }
 
 const Scope* Code::find_class(std::string_view path) {

@@ -13,6 +13,9 @@ class Code {
  public:
   Code(Heap& heap, Zip& archive) : heap_(heap), archive_(archive) {}
 
+  /// Before version 4, the quotient of two integer tensors was an integer.
+  bool has_old_division();
+
   // Null if there is none.
   const Scope* find_class(std::string_view path);
   const Function* find_function(std::string_view path);

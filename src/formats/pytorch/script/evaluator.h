@@ -19,10 +19,18 @@ class Evaluator {
     paths_.emplace(module, std::move(path));
   }
 
+  /// Forgets what has been read and assigned so far.
+  void start_afresh() {
+    is_assigned_.clear();
+    seen_.clear();
+  }
+
   Object call_method(const Object& owner, std::string_view name, Objects arguments,
                      const Keywords& keywords = {});
   /// Of a default or another constant.
   Object evaluate_alone(const Expression& expression);
+  /// Whether the model may have read an attribute before it assigned to it.
+  bool has_seen_first_value(const Cell* attribute) const { return seen_.contains(attribute); }
   /// With its attributes unset.
   Aggregate* new_instance(std::string_view type);
 
@@ -52,6 +60,9 @@ class Evaluator {
   Code& code_;
   Objects constants_;
   std::unordered_map<const Aggregate*, std::string> paths_;
+  /// For each attribute that the model assigns to, whether it has on the path so far.
+  std::unordered_map<const Cell*, Cell*> is_assigned_;
+  std::unordered_set<const Cell*> seen_;
   Frame* frame_ = nullptr;
   int depth_ = 0;
 };

@@ -80,7 +80,11 @@ Object Evaluator::attribute(const Object& owner, std::string_view name) {
   const Object* found = aggregate->find(name);
   if (found == nullptr)
     fail(ErrorCode::invalid_model, "{:?} has no attribute {:?}", aggregate->type, name);
-  return aggregate->form == Form::instance ? contents_of(*found) : *found;
+  if (aggregate->form != Form::instance || !std::holds_alternative<Cell*>(*found)) return *found;
+  const Cell* field = std::get<Cell*>(*found);
+  const auto flag = is_assigned_.find(field);
+  if (flag == is_assigned_.end() || flag->second->content != Object(true)) seen_.insert(field);
+  return field->content;
 }
 
 Object Evaluator::evaluate_call(const Expression& expression) {
@@ -130,7 +134,9 @@ Object Evaluator::call_named(std::string_view path, const Objects& arguments,
                              const Keywords& keywords) {
   if (const std::string_view name = operator_name(path); !name.empty()) {
     machine_.place = frame_->place;
-    return call(machine_, name, arguments, keywords);
+    const bool is_old = is_among(name, {"div", "div_"}) && code_.has_old_division();
+    return call(machine_, is_old ? heap_.text("_old_" + std::string(name)) : name, arguments,
+                keywords);
   }
   if (const auto* forked =
           path == "fork" && !arguments.empty() ? std::get_if<Name>(arguments.data()) : nullptr) {

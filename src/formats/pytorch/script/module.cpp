@@ -50,19 +50,23 @@ class Modules {
       if (type_of(value) == Type::number &&
           std::ranges::count(declared->assigned, known_text(key)) > 0)
         attribute->content = Symbol{slot_of(machine_, value), Type::number};
-      attributes_.push_back({name, attribute, attribute->content, contents_of(attribute->content)});
+      attributes_.push_back(
+          {name, attribute, attribute->content, contents_of(attribute->content), slots_in(value)});
     }
   }
 
   void add_states() {
-    for (const auto& [name, cell, value, held] : attributes_) {
+    for (const auto& [name, cell, value, held, items] : attributes_) {
+      if (!evaluator_.has_seen_first_value(cell)) continue;
+      const bool has_same_items = slots_in(held) == items;
       const Object& now = cell->content;
-      if (now == value && contents_of(now) == held && !holds_changed_tensor(held)) continue;
+      if (now == value && contents_of(now) == held && has_same_items) continue;
       if (const auto* initial = std::get_if<Symbol>(&held);
           initial && type_of(now) == initial->type) {
         if (states_.insert(initial->slot).second)
           add_state(machine_, name, initial->slot, slot_of(machine_, now));
-      } else if (!are_same_tensors(held, contents_of(now))) {
+      } else if (!is_cached_setting(held, now) &&
+                 (!has_same_items || !are_same_tensors(held, contents_of(now)))) {
         fail(ErrorCode::unsupported,
              "it keeps a state in {:?}, and Tercel can carry only tensors and numbers from run to "
              "run",
@@ -77,6 +81,7 @@ class Modules {
     Cell* cell;
     Object value;
     Object held;
+    std::vector<Slot> items;
   };
 
   void restore(Aggregate* module) {
@@ -96,24 +101,37 @@ class Modules {
     if (!float_type_ && weight && is_float(weight.dtype())) float_type_ = weight.dtype();
   }
 
-  bool holds_changed_tensor(const Object& container) const {
+  std::vector<Slot> slots_in(const Object& container) const {
+    std::vector<Slot> slots;
     const Aggregate* known = if_aggregate(container);
-    return known != nullptr && std::ranges::any_of(known->items, [&](const Object& item) {
-             const auto* symbol = if_holds<Symbol>(item);
-             return symbol != nullptr && symbol->type == Type::tensor &&
-                    !machine_.listing.constant_in(symbol->slot);
-           });
+    if (known == nullptr) return slots;
+    machine_.heap.spend(std::ssize(known->items));
+    for (const Object& item : known->items) {
+      if (const auto* symbol = if_holds<Symbol>(item)) slots.push_back(symbol->slot);
+    }
+    return slots;
+  }
+
+  /// Numbers that a model works out on its first run. Each run here works them out again.
+  static bool is_cached_setting(const Object& before, const Object& after) {
+    const Aggregate* instance = if_aggregate(after, Form::instance);
+    const auto is_setting = [](const Object& field) {
+      return type_of(contents_of(field)) == Type::number;
+    };
+    return before == Object() &&
+           (instance != nullptr ? std::ranges::all_of(instance->items, is_setting)
+                                : type_of(after) == Type::numbers);
   }
 
   /// Models convert their lists of tensors to the input's type and device, and keep the results.
-  bool are_same_tensors(const Object& before, const Object& after) const {
+  static bool are_same_tensors(const Object& before, const Object& after) {
     const auto is_converted = [](const Object& old, const Object& item) {
       const auto* cell = std::get_if<Cell*>(&item);
       return old == item ||
              (cell != nullptr && Object((*cell)->parent) == old && (*cell)->view->name == "to");
     };
     return if_aggregate(before) != nullptr && if_aggregate(after) != nullptr &&
-           !holds_changed_tensor(before) &&
+
            std::ranges::equal(if_aggregate(before)->items, if_aggregate(after)->items,
                               is_converted);
   }
@@ -165,6 +183,7 @@ Program import_script(Zip& archive, const Source& source, const LoadOptions& opt
 
     Modules modules(machine, evaluator, code);
     modules.prepare(module, "");
+    evaluator.start_afresh();
     Inputs inputs(machine, evaluator, code);
     add_outputs(machine,
                 evaluator.call_method(module, method, inputs.arguments_of(forward, archive)));

@@ -111,7 +111,11 @@ void Evaluator::assign(const Expression& target, const Object& value) {
     const Object* field = owner != nullptr ? owner->find(target.name) : nullptr;
     if (field == nullptr || !std::holds_alternative<Cell*>(*field))
       fail(ErrorCode::invalid_model, "nothing can be assigned to {:?}", path_of(target));
-    replace(machine_, std::get<Cell*>(*field), value);
+    Cell* attribute = std::get<Cell*>(*field);
+    replace(machine_, attribute, value);
+    Cell*& flag = is_assigned_[attribute];
+    if (flag == nullptr) (flag = heap_.cell(false))->born = attribute->born;
+    heap_.write(flag, true);
   }
 }
 

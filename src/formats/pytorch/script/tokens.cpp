@@ -1,6 +1,7 @@
 #include "formats/pytorch/script/tokens.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/fail.h"
@@ -43,7 +44,9 @@ void Tokens::advance() {
     return take(Kind::word, std::ranges::find_if_not(rest_, is_in_word) - rest_.begin());
   if (first == '(' || first == '[' || first == '{') ++open_brackets_;
   if (first == ')' || first == ']' || first == '}') --open_brackets_;
-  take(Kind::sign, rest_.starts_with("->") ? 2 : 1);
+  constexpr auto pairs =
+      std::to_array<std::string_view>({"->", "==", "!=", "<=", ">=", "//", "**"});
+  take(Kind::sign, std::ranges::count(pairs, rest_.substr(0, 2)) > 0 ? 2 : 1);
 }
 
 void Tokens::read_number() {
