@@ -307,7 +307,8 @@ for alignment, mode in product(("asymmetric", "half_pixel", "half_pixel_for_nn")
     case("ROIAlign", *operands, sampling_ratio=2, mode=mode, aligned_mode=alignment, **BINS)
 case("ROIAlign-3", *operands, sampling_ratio=0, mode="avg", **BINS)
 for method, unit in (("max", 1), ("bilinear", 1 / 12)):
-    regions = Fed(REGIONS * np.array([1, *[unit] * 4], np.float32))
+    regions = REGIONS * np.array([1, *[unit] * 4], np.float32)
+    regions = Fed(np.vstack([regions, [-1, 0, 0, 0, 0], np.zeros(5)], dtype=np.float32))
     case("ROIPooling", fed(2, 3, 8, 7), regions, output_size=[2, 3], method=method, **BINS)
 for colours in ("RGB", "BGR"):
     planes = {"low": 0, "high": 255}

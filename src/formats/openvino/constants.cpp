@@ -21,7 +21,8 @@ Tensor normal_floats(const Tensor& codes) {
 
 /// Old files give a constant's type and shape only on its port.
 Shape shape_of(Element data, Element port) {
-  if (data.attribute("shape")) return Shape(parse_numbers<int64_t>(text_of(data, "shape")));
+  if (!data.attribute("shape").empty())
+    return Shape(parse_numbers<int64_t>(text_of(data, "shape")));
   Shape shape;
   for (const Element dim : port.children("dim")) {
     shape.push_back(parse_number<int64_t>(dim.child_value()));
@@ -35,7 +36,8 @@ const Source& find_weights(Element net, Source& model) {
           model.companions().size() + 1);
   if (!model.companions().empty()) return *model.companions().front();
   if (!net.find_node([](Element layer) { return text_of(layer, "type") == "Const"; })) return model;
-  require(model.path() != nullptr, "it is an .xml, whose weights are in a .bin; load a list of the two");
+  require(model.path() != nullptr,
+          "it is an .xml, whose weights are in a .bin; load a list of the two");
   const auto path = std::filesystem::path(*model.path()).replace_extension(".bin");
   std::error_code error;
   require(path != *model.path() && std::filesystem::exists(path, error),

@@ -61,7 +61,7 @@ Program import_model(Source& source, const LoadOptions& options) {
          "with a current OpenVINO",
          version);
   }
-  if (net.child("pre-process").child("channel")) {
+  if (!net.child("pre-process").child("channel").empty()) {
     fail(ErrorCode::unsupported, "it subtracts a mean image in <pre-process>, which Tercel lacks");
   }
   expect_known_operators(net, options);

@@ -99,7 +99,7 @@ std::optional<Coded> as_coded(const Call& call, const Tensor& x, int views_left 
 }
 
 /// Compressed weights are spelled in f16, and OpenVINO too decodes them without that rounding.
-const Tensor& unwidened(const Tensor& x) {
+Tensor unwidened(const Tensor& x) {
   return converts(x) && is_constant(x) && is_narrow_float(input_of(x).dtype()) ? input_of(x) : x;
 }
 
@@ -107,7 +107,7 @@ const Tensor& unwidened(const Tensor& x) {
 std::optional<Coded> as_compressed(const Call& call, const Tensor& weights) {
   if (weights.dtype() != DType::f32 || !is_constant(weights) || weights.size() == 0)
     return std::nullopt;
-  const Tensor& x = unwidened(weights);
+  const Tensor x = unwidened(weights);
   const std::optional<Coded> coded = as_coded(call, x);
   return !coded && is<kind::Reshape>(x) ? as_coded(call, input_of(x)) : coded;
 }

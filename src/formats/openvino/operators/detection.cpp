@@ -191,7 +191,7 @@ Tensor region_yolo(const Call& call) {
   const std::array parts{sigmoid(slice(anchors, 2, 0, 2)), slice(anchors, 2, 2, coordinates - 2),
                          sigmoid(slice(anchors, 2, coordinates, 1)),
                          is_second_version ? softmax(classes, 2) : sigmoid(classes)};
-  const Tensor y = reshape(concat(parts, 2), x.shape());
+  Tensor y = reshape(concat(parts, 2), x.shape());
   if (!is_second_version) return y;
   const int first = resolve_axis(integer(call, "axis"), x.rank());
   const int last = resolve_axis(integer(call, "end_axis"), x.rank());

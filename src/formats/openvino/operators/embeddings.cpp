@@ -14,7 +14,7 @@ namespace {
 
 /// The rows that the indices name, times the optional weights in the operand `weights`.
 Tensor weighted_rows(const Call& call, int weights) {
-  const Tensor rows = take_rows(call, call.input(0), indices_input(call, 1));
+  Tensor rows = take_rows(call, call.input(0), indices_input(call, 1));
   if (!call.has_input(weights)) return rows;
   Tensor factors = call.input(weights);
   while (factors.rank() < rows.rank()) factors = expand_dims(factors, -1);
@@ -61,7 +61,7 @@ Tensor segment_max(const Call& call) {
   const Tensor kept = where(less(segments, count), segments, -1);
   const Tensor lowest =
       scalar(x.dtype(), x.dtype() == DType::f16 ? -65504 : std::numeric_limits<float>::lowest());
-  const Tensor y = ops::merge_segments(x, kept, count, Merge::maximum, lowest);
+  Tensor y = ops::merge_segments(x, kept, count, Merge::maximum, lowest);
   if (mode<bool>(call, "fill_mode", {{"zero", false}, {"lowest", true}})) return y;
   const Tensor is_used = ops::merge_segments(full(DType::i32, kept.shape(), 1), kept, count,
                                              Merge::replace, scalar(DType::i32, 0));

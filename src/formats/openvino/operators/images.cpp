@@ -129,7 +129,7 @@ Tensor roi_align(const Call& call) {
 /// One sample in each bin, evenly from corner to corner of `boxes` that are fractions of the image.
 Tensor crop_and_resize(const Tensor& x, const Tensor& boxes, const Tensor& images,
                        const Shape& bins) {
-  Tensor y = take(x, cast(images, DType::i64), 0);
+  const int64_t total = boxes.extent(0);
   std::array<Tensor, 2> places;
   for (const int side : {0, 1}) {
     const int64_t count = bins[1 - side];
@@ -137,24 +137,37 @@ Tensor crop_and_resize(const Tensor& x, const Tensor& boxes, const Tensor& image
         count > 1 ? cast(iota(count), x.dtype()) / (count - 1) : full(x.dtype(), {count}, 0.5);
     const Tensor from = slice(boxes, 1, side, 1);
     const Tensor along = from + (slice(boxes, 1, side + 2, 1) - from) * share;
-    places[side] = broadcast_to(expand_dims(along, side + 1), {boxes.extent(0), bins[0], bins[1]});
+    places[side] = broadcast_to(expand_dims(along, side + 1), {total, bins[0], bins[1]});
   }
   const Tensor grid = ops::stack(places, -1) * 2 - 1;
   const Tensor is_inside = less_equal(max(abs(grid), {-1}), 1 + 1e-6);
-  y = ops::grid_sample(y, grid, {Interpolation::linear, ops::Outside::edge, true});
-  return where(expand_dims(is_inside, 1), y, 0);
+  // Sampling each image at all the boxes is cheaper than copying an image for each box.
+  const Tensor all = ops::grid_sample(
+      x, broadcast_to(ops::merge_axes(grid, 0, 2), {x.extent(0), total * bins[0], bins[1], 2}),
+      {Interpolation::linear, ops::Outside::edge, true});
+  const Tensor crops =
+      swap_axes(reshape(all, {x.extent(0), x.extent(1), total, bins[0], bins[1]}), 1, 2);
+  const Tensor own =
+      take(ops::merge_axes(crops, 0, 2), cast(images, DType::i64) * total + iota(total), 0);
+  return where(expand_dims(is_inside, 1), own, 0);
 }
 
 Tensor roi_pooling(const Call& call) {
+  const Tensor& x = call.input(0);
   const Tensor& regions = call.input(1);
-  require(regions.rank() == 2 && regions.extent(1) == 5, "regions must be [count, 5]");
+  require(x.rank() == 4 && regions.rank() == 2 && regions.extent(1) == 5,
+          "it takes images and regions of [count, 5]");
   const Shape bins{integer(call, "pooled_h"), integer(call, "pooled_w")};
   const Tensor boxes = slice(regions, 1, 1, 4);
-  const Tensor images = ops::select(regions, 1, 0);
-  if (mode<bool>(call, "method", {{"max", false}, {"bilinear", true}}))
-    return crop_and_resize(call.input(0), boxes, images, bins);
-  return ops::roi_max_pool(call.input(0), boxes, images,
-                           {bins[0], bins[1], number(call, "spatial_scale")});
+  const Tensor stated = ops::select(regions, 1, 0);
+  const Tensor images = maximum(stated, 0);
+  const Tensor y =
+      mode<bool>(call, "method", {{"max", false}, {"bilinear", true}})
+          ? crop_and_resize(x, boxes, images, bins)
+          : ops::roi_max_pool(x, boxes, images, {bins[0], bins[1], number(call, "spatial_scale")});
+  // Proposal ends its list with the image -1.
+  const Tensor has_ended = greater(cumulative_sum(cast(less(stated, 0), DType::i32), 0), 0);
+  return where(ops::along(has_ended, 0, y), 0, y);
 }
 
 /// Y, U and V, as [batch, height, width, 1], from one plane or from one each. NV12 `interleaves`

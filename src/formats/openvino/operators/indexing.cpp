@@ -80,7 +80,7 @@ Tensor scatter_elements(const Call& call) {
     start = put(x, accumulates ? filled(updates, merge == Merge::add ? 0 : 1) : updates,
                 Merge::replace);
   }
-  const Tensor y = put(start, updates, merge);
+  Tensor y = put(start, updates, merge);
   if (word(call, "reduction") != "mean") return y;
   const Tensor counts =
       maximum(put(filled(x, counts_original ? 1 : 0), filled(updates, 1), Merge::add), 1);
