@@ -1,11 +1,16 @@
 // Attention that never stores its scores. The softmax is online: sums are kept relative to the
 // largest score so far, and rescaled when that grows.
+//
+// A kernel's body reads QUERY, KEY and VALUE at a position and a feature, once "$move_operands" has
+// taken them to `batch`. "$score" makes a score of the `product` of `row` and `key`, and "$finish"
+// stores `sum` over `total` at `row` and `column`.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "backends/gpu/kernels/layers/attention_forms.h"
+#include "backends/gpu/kernels/layers/attention_on_gpu.h"
+#include "backends/gpu/kernels/layers/attention_on_processor.h"
 #include "backends/gpu/kernels/layers/lowerings.h"
 #include "backends/gpu/kernels/layers/vectors.h"
 #include "backends/gpu/source/tail.h"
@@ -45,8 +50,9 @@ class Attention {
   }
 
  private:
-  /// Declares an operand, and a macro that gives its element at a row and a column of `batch`.
-  void declare(Step& step, int index, const char* macro, int64_t rows, int64_t columns) const {
+  /// Declares an operand, and a macro that gives its element at a row and a column. Returns the statement
+  /// that first moves it to `batch`.
+  std::string declare(Step& step, int index, const char* macro, int64_t rows, int64_t columns) const {
     const View& view = operands_[index];
     Shape shape = x_.shape();
     shape[batch_rank_] = rows;
@@ -56,30 +62,32 @@ class Attention {
       return layout.strides[axis] == 1 ? "1" : step.number(layout.strides[axis]);
     };
     const std::string pointer = step.read(view);
-    const std::string start = step.offset(layout.axes(0, batch_rank_), "batch");
+    
     step.add_helpers(format("#define {}_STEP {}\n", macro, stride(batch_rank_)));
-    step.add_helpers(format("#define {0}(i, j) {1}[{2} + (i) * {0}_STEP + (j) * {3}]\n", macro,
-                            pointer, start, stride(batch_rank_ + 1)));
+    step.add_helpers(format("#define {0}(i, j) {1}[(i) * {0}_STEP + (j) * {2}]\n", macro, pointer, stride(batch_rank_ + 1)));
+    return format("{} += {};\n", pointer, step.offset(layout.axes(0, batch_rank_), "batch"));
   }
 
   void declare_values(Step& step, int lanes) const {
     define_vectors(step, DType::f32, lanes);
-    step.add_helpers(attention_helpers);
+    // While every score is minus infinity, the weights are 0 and not yet NaN.
+    step.add_helpers("#define BASE(largest) ((largest) == -INFINITY ? 0 : (largest))\n");
     step.number(queries_, "queries");
     step.number(keys_, "keys");
     step.number(columns_, "columns");
-    declare(step, 2, "VALUE", keys_, columns_);
+    step.define("move_values", declare(step, 2, "VALUE", keys_, columns_));
   }
 
   void declare_operands(Step& step, int lanes = 1) const {
     declare_values(step, lanes);
     step.number(features_, "features");
     step.value(Array::scalar(DType::f32, as<kind::Attention>(x_)->scale), "scale");
-    declare(step, 0, "QUERY", queries_, features_);
-    declare(step, 1, "KEY", keys_, features_);
+    std::string moves = "$move_values " + declare(step, 0, "QUERY", queries_, features_);
+    moves += declare(step, 1, "KEY", keys_, features_);
     const size_t operands = operands_.size();
-    if (operands > 3) declare(step, 3, "MASK", queries_, keys_);
-    if (operands > 4) declare(step, 4, "KEPT", queries_, keys_);
+    if (operands > 3) moves += declare(step, 3, "MASK", queries_, keys_);
+    if (operands > 4) moves += declare(step, 4, "KEPT", queries_, keys_);
+    step.define("move_operands", moves);
     step.define("mask", "MASK(row, key)");
     step.define("is_kept", "KEPT(row, key)");
     step.define("score", operands > 4   ? "(($is_kept ? product * scale : 0) + $mask)"

@@ -120,8 +120,8 @@ void Weights::declare(Step& step, DType sum) const {
     step.number(layout.strides[batch_rank], "b_step");
     if (layout.strides.back() != 1) column += " * " + step.number(layout.strides.back());
   }
-  step.define("b_column",
-              format("({} + {})", step.offset(layout.axes(0, batch_rank), "batch"), column));
+  step.define("b_batch", step.offset(layout.axes(0, batch_rank), "batch"));
+  step.define("b_column", column);
   if (bits == 0) {
     step.define("weight", widened(words.dtype, sum, "word"));
     return;

@@ -173,6 +173,7 @@ void ProductStep::launch_tiles(int tile_rows, int tile_columns, int64_t splits, 
     const Index layer = quotient(strip, column_tiles);
     $share
     a += $a_batch;
+    b += $b_batch;
     $body)");
   if (splits > 1) emit_total(builder(), product_, parts);
 }

@@ -54,6 +54,35 @@ void launch_places(Step& step, const Group& group, std::string_view name, DType 
     })");
 }
 
+/// For each element of a pool of dense channels-last images, the offset of the place of its first
+/// largest element, or -1.
+View find_winners(PlanBuilder& builder, const View& images, const Window& window, const Shape& pooled) {
+  const View winners = builder.temporary(DType::i64, Layout::dense(pooled, channels_last(pooled.size())));
+  Step step(builder);
+  define_vectors(step, working_type(images.dtype), 1);
+  define_window(step, images, window, pooled);
+  step.read(images, "a");
+  step.write(winners, "winners");
+  step.number(pooled[1], "channels");
+  step.define("element", widened(images.dtype, working_type(images.dtype), "a[$offset + rest(i, channels)]"));
+  step.launch_each("find largest", 0, element_count(pooled), R"(
+    const Index row = quotient(i, channels);
+    const Spot place = $place;
+    Index winner = -1;
+    $sum largest = 0;
+    $each_tap {
+      const Spot tap = $counted_tap;
+      if (!$is_inside) continue;
+      const $sum element = $element;
+      if (winner < 0 || (largest == largest && !(element <= largest))) {
+        winner = $offset;
+        largest = element;
+      }
+    }
+    winners[i] = winner;)");
+  return winners;
+}
+
 }  // namespace
 
 void lower_direct_conv(PlanBuilder& builder, const Group& group) {
@@ -117,53 +146,42 @@ void lower_pool(PlanBuilder& builder, const Group& group) {
     })");
 }
 
-// Each element looks for the windows that hold it, so no two work-items add to the same one.
+// Each element looks for the windows that chose it, so no two work-items add to the same one.
 void lower_unpool(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
   const Window& window = as<kind::Unpool>(x)->window;
   const DType dtype = working_type(x.dtype());
   const View images = builder.dense(builder.view(input_of(x)), channels_last(x.rank()));
   const View values = builder.dense(builder.view(input_of(x, 1)), channels_last(x.rank()));
+  const View winners = find_winners(builder, images, window, values.layout.shape);
   Step step(builder);
   define_vectors(step, dtype, 1);
   define_window(step, images, window, values.layout.shape);
-  step.read(images, "a");
+  step.read(winners, "winners");
   step.read(values, "pooled");
-  step.define("element", widened(x.dtype(), dtype, "a[$offset + channel]"));
-  step.define("pooled", widened(x.dtype(), dtype, "pooled[row * channels + channel]"));
+  step.define("pooled", widened(x.dtype(), dtype, "pooled[at]"));
+  // On each axis, `start` is where a window would start in the padded image, if its `tap` were here.
   std::string windows;
-  std::string index = "own_row";
+  std::string index = "row";
   for (int i = window.size() - 1; i >= 0; --i) {
     windows.insert(0, format(R"(
-    for (Index shift{0} = rest({1}, extent{0}) + before{0}, left{0} = size{0}; left{0} > 0 && shift{0} >= 0;
-         --left{0}, shift{0} -= dilation{0})
-    if (rest(shift{0}, stride{0}) == 0 && quotient(shift{0}, stride{0}) < places{0}))",
-                             i, index));
+    for (Index here{0} = rest({1}, extent{0}) + before{0}, past{0} = here{0} - (places{0} - 1) * stride{0},
+               tap{0} = past{0} > 0 ? quotient(past{0} - 1, dilation{0}) + 1 : 0,
+               start{0} = here{0} - tap{0} * dilation{0};
+         tap{0} < size{0} && start{0} >= 0; ++tap{0}, start{0} -= dilation{0})
+    if (rest(start{0}, stride{0}) == 0))", i, index));
     index = format("quotient({}, extent{})", index, i);
   }
   for (int i = 0; i < window.size(); ++i) {
-    index = format("({1} * places{0} + quotient(shift{0}, stride{0}))", i, index);
+    index = format("({1} * places{0} + quotient(start{0}, stride{0}))", i, index);
   }
   step.define("each_window", windows);
   step.define("window", index);
   launch_places(step, group, "unpool", dtype, 1, R"(
-    const Index own = row * channels, own_row = row;
     $sum total = 0;
     $each_window {
-      const Index row = $window;
-      const Spot place = $place;
-      Index winner = -1;
-      $sum largest = 0;
-      $each_tap {
-        const Spot tap = $counted_tap;
-        if (!$is_inside) continue;
-        const $sum element = $element;
-        if (winner < 0 || (largest == largest && !(element <= largest))) {
-          winner = $offset;
-          largest = element;
-        }
-      }
-      if (winner == own) total += $pooled;
+      const Index at = $window * channels + channel;
+      if (winners[at] == row * channels) total += $pooled;
     })");
 }
 

@@ -1,19 +1,12 @@
 #pragma once
 
-// The bodies of attention's kernels. They read QUERY, KEY and VALUE at a position and a feature.
-// "$score" makes the `product` of `row` and `key` a score, and "$finish" stores `sum` over `total`
-// at `row` and `column`.
+// The bodies of the kernels of attention.cpp for a GPU.
 
 #include <string_view>
 
 namespace tercel::gpu {
 
-// While every score is minus infinity, the weights are 0 and not yet NaN.
-inline constexpr std::string_view attention_helpers = R"(
-#define BASE(largest) ((largest) == -INFINITY ? 0 : (largest))
-)";
-
-/// On a GPU, a group takes some queries through the keys, 64 at a time. Its work-items are 16
+/// A group takes some queries through the keys, 64 at a time. Its work-items are 16
 /// across, and each has four of those keys, and then some columns, of its own queries.
 inline constexpr std::string_view attention_tiles = R"(
 #define DOWN (ITEMS / 16)
@@ -32,6 +25,7 @@ inline constexpr std::string_view attention_tiles = R"(
     const Index first_row = rest(GROUP, row_tiles) * ROWS, strip = quotient(GROUP, row_tiles);
     const Index first_column = rest(strip, column_tiles) * COLUMNS;
     const Index batch = quotient(strip, column_tiles);
+    $move_operands
     f32 largest[OWN_ROWS], totals[OWN_ROWS], sums[OWN_ROWS][OWN_COLUMNS];
     EACH(i, OWN_ROWS) {
       largest[i] = -INFINITY;
@@ -39,7 +33,13 @@ inline constexpr std::string_view attention_tiles = R"(
       EACH(j, OWN_COLUMNS) sums[i][j] = 0;
     }
     for (Index first_key = 0; first_key < keys; first_key += KEYS) {
-      f32 scores[OWN_ROWS][4];
+      // The values are on their way while the scores are summed.
+      f32 fetched[KEYS * COLUMNS / ITEMS], scores[OWN_ROWS][4];
+      EACH(i, KEYS * COLUMNS / ITEMS) {
+        const int at = ITEM + i * ITEMS;
+        const Index key = first_key + at / COLUMNS, column = first_column + at % COLUMNS;
+        fetched[i] = key < keys && column < columns ? VALUE(key, column) : 0;
+      }
       EACH(i, OWN_ROWS) EACH(j, 4) scores[i][j] = 0;
       for (Index first = 0; first < features; first += SLAB) {
         const Index feature = first + ITEM % SLAB;
@@ -86,11 +86,9 @@ inline constexpr std::string_view attention_tiles = R"(
         }
       }
 
-      for (int first = 0; first < KEYS; first += VALUE_SLAB) {
+      UNROLLED for (int first = 0; first < KEYS; first += VALUE_SLAB) {
         EACH(i, VALUE_SLAB * COLUMNS / ITEMS) {
-          const int at = ITEM + i * ITEMS;
-          const Index key = first_key + first + at / COLUMNS, column = first_column + at % COLUMNS;
-          slab[at] = key < keys && column < columns ? VALUE(key, column) : 0;
+          slab[ITEM + i * ITEMS] = fetched[first * COLUMNS / ITEMS + i];
         }
         BARRIER();
         PARTLY_UNROLLED for (int k = 0; k < VALUE_SLAB; ++k) EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) {
@@ -112,7 +110,7 @@ inline constexpr std::string_view attention_tiles = R"(
       }
     })";
 
-/// On a GPU with few queries, a group takes one of them and a stretch of keys, with four work-items
+/// With few queries, a group takes one of them and a stretch of keys, with four work-items
 /// to each. It leaves in `parts` its sums, its total and its largest score.
 inline constexpr std::string_view attention_stretches = R"(
 #define KEYS (ITEMS / 4)
@@ -121,6 +119,7 @@ inline constexpr std::string_view attention_stretches = R"(
     LOCAL f32 weights[KEYS];
     const Index first_key = rest(GROUP, stretches) * KEYS, line = quotient(GROUP, stretches);
     const Index row = rest(line, queries), batch = quotient(line, queries);
+    $move_operands
     const int count = (int)LEAST(KEYS, keys - first_key);
     parts += GROUP * (columns + 2);
     f32 share = 0;
@@ -157,6 +156,7 @@ inline constexpr std::string_view attention_stretches = R"(
 inline constexpr std::string_view attention_merge = R"(
     const Index column = rest(i, columns), line = quotient(i, columns);
     const Index row = rest(line, queries), batch = quotient(line, queries);
+    $move_values
     parts += line * stretches * (columns + 2);
     f32 largest = -INFINITY, total = 0, sum = 0;
     PARTLY_UNROLLED for (Index k = 0; k < stretches; ++k) largest = fmax(largest, parts[k * (columns + 2) + columns + 1]);
@@ -166,106 +166,5 @@ inline constexpr std::string_view attention_merge = R"(
       sum = multiply_add(factor, parts[column], sum);
     }
     $finish)";
-
-/// On a processor, each lane is a query, so that nothing is summed across a vector.
-inline constexpr std::string_view attention_query_vectors = R"(
-#define KEYS 8
-#define OF_QUERIES(type, AT) \
-  gather_##type(&AT(first_row, key), AT##_STEP, LEAST(LANES, queries - first_row))
-    const Index first_row = rest(GROUP, row_tiles) * LANES, batch = quotient(GROUP, row_tiles);
-    f32 inputs[ROOM][LANES], sums[ROOM][LANES], totals[LANES];
-    ROLLED for (int lane = 0; lane < LANES; ++lane) {
-      const Index row = LEAST(first_row + lane, queries - 1);
-      ROLLED for (Index feature = 0; feature < features; ++feature) inputs[feature][lane] = QUERY(row, feature);
-    }
-    for (Index column = 0; column < columns; ++column) STORE((Vector)0, sums[column]);
-    Vector largest = -INFINITY, running = 0;
-    for (Index first_key = 0; first_key < keys; first_key += KEYS) {
-      const int count = (int)LEAST(KEYS, keys - first_key);
-      Vector products[KEYS];
-      EACH(j, KEYS) products[j] = 0;
-      ROLLED for (Index feature = 0; feature < features; ++feature) {
-        EACH(j, KEYS) {
-          const Vector key = KEY(first_key + LEAST(j, count - 1), feature);
-          products[j] = multiply_add(LOAD(inputs[feature]), key, products[j]);
-        }
-      }
-      Vector scores[KEYS];
-      EACH(j, KEYS) scores[j] = products[j];
-      Vector peak = largest;
-      ROLLED for (int j = 0; j < count; ++j) {
-        const Index key = first_key + j;
-        const Vector product = scores[j];
-        scores[j] = $score;
-        peak = scores[j] > peak ? scores[j] : peak;
-      }
-      const Vector base = BASE(peak), factor = exp(largest - base);
-      largest = peak;
-      running *= factor;
-      ROLLED for (int j = 0; j < count; ++j) {
-        scores[j] = exp(scores[j] - base);
-        running += scores[j];
-      }
-      ROLLED for (Index column = 0; column < columns; ++column) {
-        Vector sum = LOAD(sums[column]) * factor;
-        EACH(j, KEYS) {
-          if (j < count) sum = multiply_add(scores[j], (Vector)VALUE(first_key + j, column), sum);
-        }
-        STORE(sum, sums[column]);
-      }
-    }
-    STORE(running, totals);
-    ROLLED for (Index lane = 0, row = first_row; lane < LANES && row < queries; ++lane, ++row) {
-      ROLLED for (Index column = 0; column < columns; ++column) {
-        const f32 sum = sums[column][lane], total = totals[lane];
-        $finish
-      }
-    })";
-
-/// On a processor with few queries, the vectors lie along the features, which are contiguous. The
-/// last vector of a value overlaps the one before.
-inline constexpr std::string_view attention_single_queries = R"(
-#define KEYS (4 * LANES)
-    const Index row = rest(GROUP, queries), batch = quotient(GROUP, queries);
-    const Index whole = features / LANES * LANES;
-    f32 sums[ROOM], largest = -INFINITY, total = 0;
-    for (Index next = 0; next < columns; next += LANES) STORE((Vector)0, sums + next);
-    for (Index first_key = 0; first_key < keys; first_key += KEYS) {
-      const int count = (int)LEAST(KEYS, keys - first_key);
-      f32 scores[KEYS], peak = largest;
-      for (int j = 0; j < KEYS; ++j) scores[j] = -INFINITY;
-      for (int j = 0; j < count; ++j) {
-        const Index key = first_key + j;
-        Vector products = 0;
-        ROLLED for (Index k = 0; k < whole; k += LANES) {
-          products = multiply_add(LOAD(&QUERY(row, k)), LOAD(&KEY(key, k)), products);
-        }
-        f32 product = sum_of_lanes(products);
-        ROLLED for (Index k = whole; k < features; ++k) product += QUERY(row, k) * KEY(key, k);
-        scores[j] = $score;
-        peak = scores[j] > peak ? scores[j] : peak;
-      }
-      const f32 factor = exp(largest - BASE(peak));
-      largest = peak;
-      total *= factor;
-      for (int j = 0; j < count; j += LANES) {
-        const Vector weights = exp(LOAD(scores + j) - BASE(peak));
-        STORE(weights, scores + j);
-        total += sum_of_lanes(weights);
-      }
-      for (Index next = 0; next < columns; next += LANES) {
-        const Index column = LEAST(next, columns - LANES);
-        Vector sum = LOAD(sums + next) * factor;
-        for (int j = 0; j < count; ++j) {
-          sum = multiply_add((Vector)scores[j], LOAD(&VALUE(first_key + j, column)), sum);
-        }
-        STORE(sum, sums + next);
-      }
-    }
-    const Index unshifted = columns / LANES * LANES;
-    ROLLED for (Index column = 0; column < columns; ++column) {
-        const f32 sum = sums[column < unshifted ? column : column + unshifted + LANES - columns];
-      $finish
-    })";
 
 }  // namespace tercel::gpu
