@@ -10,6 +10,7 @@ WORKLOADS ?= $(BUILD)/workloads
 THREADS ?= 2
 BENCH_FLAGS ?=
 BUNDLE_BUILD ?= $(BUILD)-bundle
+OPENCL_DEVICE ?= opencl
 
 venv := $(CURDIR)/.venv
 sudo := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -21,13 +22,15 @@ python = PYTHONPATH=$(abspath $(BUILD))/python .venv/bin/python
 wanted_packages = $(shell grep -v '^\#' requirements/debian.txt)
 # RapidOCR's OpenCV links to these.
 wanted_packages += $(if $(filter %interop,$(MAKECMDGOALS)),libgl1 libglib2.0-0)
+# A benchmark is timed beside CLBlast, and the linter reads its source.
+wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-dev ocl-icd-opencl-dev)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
 cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
-.PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-tensors cuda-bundle lint format install clean packages configure
+.PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-opencl bench-tensors cuda-bundle lint format install clean packages configure
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -68,6 +71,10 @@ bench-formats: configure .venv/interop.installed
 	$(compile) --target tercel_python
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.formats --threads $(THREADS) \
 	  --output $(BUILD)/formats.md
+
+bench-opencl: configure
+	$(compile) --target tercel_opencl
+	$(BUILD)/bin/tercel-opencl $(OPENCL_DEVICE)
 
 # The compiler's cache saves minutes in later runs.
 bench-tensors: configure .venv/bench.installed
