@@ -74,7 +74,7 @@ std::map<Turn, std::vector<Tensor>> nodes_by_turn(const Graph& graph, const Plac
     for (const Tensor& operand : inputs_of(x)) {
       const std::optional<Turn>& before = turns[graph.index_of(operand)];
       if (before)
-        turn.first = std::max(turn.first, before->first + (before->second != turn.second));
+        turn.first = std::max(turn.first, before->first + (before->second == turn.second ? 0 : 1));
     }
     turns[index] = turn;
     legs[turn].push_back(x);

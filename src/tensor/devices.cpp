@@ -109,7 +109,8 @@ std::string_view device_of(const Tensor& x) {
 
 Tensor to_device(const Tensor& x, std::string_view device) {
   require(static_cast<bool>(x), "a tensor is missing");
-  return moved_to(number_named(device), x);
+  const DeviceNumber number = number_named(device);
+  return number == life_of(x).device ? unchanged(x) : moved_to(number, x);
 }
 
 }  // namespace tercel

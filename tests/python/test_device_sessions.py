@@ -1,4 +1,4 @@
-"""Choosing a device, and sessions on OpenCL's."""
+"""Choosing a device, and sessions on OpenCL's, or on the one that TERCEL_TEST_DEVICE names."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from test_state import STATE, decoder, tokens
 
 import tercel
 
-GPU = tercel.zeros(0, device="opencl").device
+GPU = tercel.zeros(0, device=os.environ.get("TERCEL_TEST_DEVICE", "opencl")).device
 
 # The loop's count and the number of positions follow from values, so this runs as segments.
 ROUNDS = """g (float[N] x, int64 count) => (float[N] y, int64[1, ?] positions) {
@@ -60,7 +60,7 @@ def test_a_driver_without_devices_is_left_out_with_its_reason(tmp_path):
 @pytest.mark.parametrize(
     ("options", "code", "phrase"),
     [
-        ({"device": "opencl:99"}, "no_device", GPU),
+        ({"device": "opencl:99"}, "no_device", "opencl:0"),
         ({"device": "tpu"}, "no_device", "the names are"),
         ({"device": GPU, "queues": 0}, "bad_input", "queues"),
         ({"device": GPU, "backend": "reference"}, "bad_input", "runs on the CPU"),
@@ -164,13 +164,13 @@ def test_a_check_takes_a_device():
 def test_the_command_shows_placement_and_copies(tmp_path):
     file = tmp_path / "model.onnx"
     file.write_bytes(model_from("g (float[3, 3] x) => (float y) { y = Det(x) }"))
-    kernels = printed_json("inspect", file, "--device", "opencl")["plan"]["kernels"]
+    kernels = printed_json("inspect", file, "--device", GPU)["plan"]["kernels"]
     cast = ("elementwise", GPU)  # to and from float64
     placed = [cast, ("download", GPU), ("host", "cpu"), ("upload", GPU), cast]
     assert [(kernel["name"], kernel["device"]) for kernel in kernels] == placed
-    text = printed("inspect", file, "--device", "opencl")
+    text = printed("inspect", file, "--device", GPU)
     assert f"2 kernels on {GPU}, 1 on cpu" in text
     assert "2 between kernels, of 80 B" in text
-    timed = printed_json("bench", file, "--device", "opencl", "--runs", 1, "--profile")["profile"]
+    timed = printed_json("bench", file, "--device", GPU, "--runs", 1, "--profile")["profile"]
     assert [(kernel["name"], kernel["device"]) for kernel in timed["kernels"]] == placed
-    assert "match the reference" in printed("check", perceptron(tmp_path), "--device", "opencl")
+    assert "match the reference" in printed("check", perceptron(tmp_path), "--device", GPU)

@@ -1,4 +1,4 @@
-"""Tensors on OpenCL's device, against NumPy and against the same code on the CPU."""
+"""Tensors on a GPU, against NumPy and against the same code on the CPU."""
 
 import copy
 import itertools
@@ -40,7 +40,7 @@ def expect(x, device, values):
     ],
 )
 def test_a_tensor_is_made_on_its_device(make):
-    expect(make("opencl"), GPU, make("cpu").numpy())
+    expect(make(GPU), GPU, make("cpu").numpy())
 
 
 def test_elements_reach_the_host_by_every_door(tmp_path):
@@ -54,7 +54,7 @@ def test_elements_reach_the_host_by_every_door(tmp_path):
         x.__dlpack__(copy=False)
     with pytest.raises(ValueError, match="copy"):
         np.asarray(x, copy=False)
-    assert tercel.asarray(x, device="opencl", copy=False) is x
+    assert tercel.asarray(x, device=GPU.split(":")[0], copy=False) is x
 
 
 @pytest.mark.parametrize("modes", MODES, ids=lambda modes: "+".join(filter(modes.get, modes)))
@@ -76,7 +76,9 @@ def test_values_and_gradients_cross_devices_in_every_mode(modes):
 def test_each_operation_runs_on_its_own_device():
     x = tercel.tensor(X)
     y = tercel.sin(x) * tercel.sin(x.to_device(GPU))
-    assert tercel.report_graph(y)["devices"] == ["cpu", GPU]
+    report = tercel.report_graph(y)
+    placed = zip(report["kernels"], report["devices"], strict=True)
+    assert [device for kernel, device in placed if kernel != "upload"] == ["cpu", GPU]
     expect(y, GPU, np.sin(X) ** 2)
 
 

@@ -62,7 +62,8 @@ def test_a_users_operation_runs_once_for_each_result():
         return x
 
     # The two differ, so that a result tells which ran.
-    operation = tercel.Operation("mine", lambda x: x, on_cpu, opencl="out0[i] = in0[i] + 1;")
+    source = "out0[i] = in0[i] + 1;"
+    operation = tercel.Operation("mine", lambda x: x, on_cpu, opencl=source, cuda=source)
     sides = [operation(on_gpu([float(turn)])).item() - turn for turn in range(8)]
     (entry,) = tercel.fork_table()
     assert sides == [1, 0] * 3 + [entry["winner"] == GPU] * 2
@@ -88,7 +89,7 @@ def test_another_process_goes_by_a_saved_table(saved):
     program = f"""
 tercel.load_fork_table({str(saved)!r})
 with tercel.modes(fork=True):
-    tercel.compute(tercel.sin(tercel.tensor([0.0] * 8, device="opencl")) * 2)
+    tercel.compute(tercel.sin(tercel.tensor([0.0] * 8, device={GPU!r})) * 2)
 print(tercel.fork_table())"""
     assert python(program) == f"{tercel.fork_table()}\n"
 
@@ -96,8 +97,8 @@ print(tercel.fork_table())"""
 @pytest.mark.parametrize(
     ("spoil", "phrase"),
     [
-        (lambda text: b"", "another kind of file"),
-        (lambda text: dense_layer(), "another kind of file"),
+        (lambda _: b"", "another kind of file"),
+        (lambda _: dense_layer(), "another kind of file"),
         (lambda text: text.replace(b"version 1", b"version 12"), "another version"),
         (lambda text: text[:-40], "damaged"),
         (lambda text: text[:31], "damaged"),
@@ -112,6 +113,7 @@ def test_a_spoilt_file_is_refused_and_changes_nothing(saved, spoil, phrase):
     assert tercel.fork_table() == []
 
 
+@pytest.mark.skipif(not GPU.startswith("opencl"), reason="only PoCL can pose as other hardware")
 def test_a_table_of_other_hardware_is_refused(saved):
     program = f"""
 try:

@@ -173,7 +173,9 @@ def test_cuda_is_chosen_if_it_starts_and_comes_first(monkeypatch):
         ([cuda, cpu], [{"use_tf32": "1"}, {}], ("cuda:0", "tf32")),
         ([cpu, cuda], None, ("cpu", "native")),
     ]:
-        assert providers.device_and_precision(providers.choose_providers(wanted, options)) == expected
+        assert (
+            providers.device_and_precision(providers.choose_providers(wanted, options)) == expected
+        )
     with pytest.raises(tercel.Error, match="cuda"):
         tercel.ort.InferenceSession(SHIFT, providers=[(cuda, {"device_id": 99})])
 

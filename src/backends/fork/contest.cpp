@@ -1,7 +1,6 @@
 #include "backends/fork/contest.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
 #include <mutex>
@@ -70,7 +69,8 @@ class Trial final : public Plan {
     double& best = is_on_device ? entry.device_seconds : entry.cpu_seconds;
     best = std::min(best, seconds);
     // Threads that began together may have taken the same side.
-    if (is_on_device == (turns_ % 2 == 0) && ++turns_ == all_turns) entry = enter(contest_.subject);
+    if (is_on_device == (turns_ % 2 == 0)) ++turns_;
+    if (turns_ == all_turns) entry = enter(contest_.subject);
   }
 
   PlanReport report() const override {

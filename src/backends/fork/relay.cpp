@@ -79,6 +79,7 @@ class Relay final : public Plan {
       const Stage& stage = stages_[index];
       std::vector<Array> taken;
       std::vector<Array> given;
+      taken.reserve(stage.inputs.size());
       for (const int slot : stage.inputs) taken.push_back(arrays[slot]);
       for (const int slot : stage.outputs) {
         const Slot& form = slots_[slot];
