@@ -62,6 +62,12 @@ TEST_F(Files, LoadsTheOneModelInAFolder) {
   EXPECT_REFUSAL(bad_input, "a.onnx, b.onnx", load(folder.path()));
 }
 
+TEST_F(Files, TakesAListOnlyOfAFormatThatHasSeveralFiles) {
+  const std::filesystem::path path = folder.write("model", filled(2, 5));
+  EXPECT_EQ(element(load({path}, {.encoding = Encoding::onnx})), 5);
+  EXPECT_REFUSAL(bad_input, "one file, but the list has 2 entries", load({path, path}));
+}
+
 TEST_F(Files, ASmallModelOwesNothingToItsFile) {
   const Model model = load_file(filled(10'000, 5));
   folder.write("model.onnx", "");
