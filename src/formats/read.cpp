@@ -109,7 +109,7 @@ std::string describe(const Source& source) {
 
 [[noreturn]] void refuse(const Source& source, Encoding wanted) {
   const auto expected = std::ranges::find(importers(), wanted, &Importer::encoding);
-  
+
   fail(ErrorCode::invalid_model, "{} is not {}: it is {}", source.name(),
        expected != importers().end() ? a_model_of(*expected) : "a model that Tercel reads",
        describe(source));

@@ -59,7 +59,9 @@ class Graph:
             return ops.constant(np.asarray(x, np.float32 if is_python_float else None)).output(0)
         name = f"x{len(self.feeds)}"
         self.feeds[name] = x.value
-        self.parameters.append(ops.parameter(x.value.shape if shape is None else shape, x.value.dtype, name=name))
+        self.parameters.append(
+            ops.parameter(x.value.shape if shape is None else shape, x.value.dtype, name=name)
+        )
         return self.parameters[-1].output(0)
 
     def layer(self, kind, *operands, **attributes):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from openvino_models import CORE, EXACT, Fed, Graph, assert_matches, fed, files_of, floats, ops, ov
 
-
 import tercel
 
 
@@ -24,7 +23,9 @@ def test_a_branch_takes_its_own_operands_and_orders_its_own_results():
     branch.set_input(x, a, None)
     branch.set_input(y, b, c)
     outputs = branch.set_output(then[1], otherwise[0]), branch.set_output(then[0], otherwise[1])
-    assert_matches(files_of(graph.model(*outputs)), graph.feeds, graph.feeds | {"x0": np.array(False)})
+    assert_matches(
+        files_of(graph.model(*outputs)), graph.feeds, graph.feeds | {"x0": np.array(False)}
+    )
 
 
 def counting_loop(counter_shape):
@@ -134,7 +135,7 @@ def draws(kind, *operands, **attributes):
     graph = Graph()
     layer = graph.layer(kind, *operands, global_seed=1, op_seed=2, **attributes)
     session = tercel.load(files_of(graph.model(layer))).prepare()
-    first, second = ([*session.run(graph.feeds).values()][0] for _ in range(2))
+    first, second = (next(iter(session.run(graph.feeds).values())) for _ in range(2))
     assert (first != second).any()
     return first
 

@@ -107,7 +107,9 @@ def test_a_tensor_goes_by_the_least_of_its_names_that_is_no_number():
 
 def test_large_weights_are_read_from_their_file(tmp_path):
     graph = Graph()
-    files = files_of(graph.model(ops.matmul(graph.operand(fed(2, 600)), floats(600, 500), False, False)))
+    files = files_of(
+        graph.model(ops.matmul(graph.operand(fed(2, 600)), floats(600, 500), False, False))
+    )
     for name, contents in zip(("m.xml", "m.bin"), files, strict=True):
         (tmp_path / name).write_bytes(contents)
     expected = assert_matches(files, graph.feeds).run(graph.feeds)
@@ -160,7 +162,12 @@ def test_an_incomplete_download_is_named(files, phrase):
         ('shape="1, 4"', 'shape="1, four"', "invalid_model", '"four" is not an integer'),
         ('from-layer="3"', 'from-layer="9"', "invalid_model", "layer 9"),
         ('to-layer="6"', 'to-layer="7"', "invalid_model", "no edge leads"),
-        ('from-layer="0" from-port="0"', 'from-layer="4" from-port="2"', "invalid_model", "its own"),
+        (
+            'from-layer="0" from-port="0"',
+            'from-layer="4" from-port="2"',
+            "invalid_model",
+            "its own",
+        ),
     ],
 )
 def test_a_flaw_is_named(old, new, code, phrase):
@@ -184,7 +191,10 @@ def test_damaged_models_are_refused_or_run():
         values = [m.span(1) for m in re.finditer(rb'(?<!name)="([^"]*)"', text)]
         for _ in range(8):
             start, end = values[random.integers(len(values))]
-            files = [text[:start] + words[random.integers(len(words))] + text[end:], bytearray(weights)]
+            files = [
+                text[:start] + words[random.integers(len(words))] + text[end:],
+                bytearray(weights),
+            ]
             if weights and random.random() < 0.5:
                 files = [text, files[1]]
                 files[1][random.integers(len(weights)) // 4 * 4] = random.integers(256)

@@ -16,7 +16,6 @@ class Constants {
   Tensor read(Element layer);
 
  private:
-  
   std::string_view bytes_at(int64_t offset, int64_t size);
   Tensor decode(std::string_view type, const Shape& shape, int64_t offset, int64_t size);
 

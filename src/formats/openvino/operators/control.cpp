@@ -23,7 +23,8 @@ Tensor identity(const Call& call) { return call.input(0); }
 Tensor read_value(const Call& call) {
   const Tensor& variable = call.input(0);
   if (variable.shape() != unset_variable) return variable;
-  return call.has_input(1) ? call.input(1) : full(variable.dtype(), Shape(integers(call, "variable_shape")), 0);
+  return call.has_input(1) ? call.input(1)
+                           : full(variable.dtype(), Shape(integers(call, "variable_shape")), 0);
 }
 
 LazyValues branch(const Call& call) {
@@ -151,7 +152,7 @@ LazyValues tensor_iterator(const Call& call) {
 
 Family control_operators() {
   return {
-      {"Assign", identity}, {"Identity", identity},  {"If", branch},
+      {"Assign", identity}, {"Identity", identity},    {"If", branch},
       {"Loop", loop},       {"ReadValue", read_value}, {"TensorIterator", tensor_iterator},
   };
 }

@@ -17,12 +17,16 @@ struct Boxes {
   Tensor far;
 };
 
-bool is_tensorflows(const Call& call) { return mode<bool>(call, "framework", {{"", false}, {"tensorflow", true}}); }
+bool is_tensorflows(const Call& call) {
+  return mode<bool>(call, "framework", {{"", false}, {"tensorflow", true}});
+}
 
 /// The sizes of one cell's anchors, as [anchors, 2].
 Tensor anchor_sizes(const Call& call) {
   const auto whole = [&](const Tensor& x) { return is_tensorflows(call) ? x : floor(x + 0.5); };
-  const auto list = [&](std::string_view name) { return cast(list_constant(numbers(call, name)), DType::f32); };
+  const auto list = [&](std::string_view name) {
+    return cast(list_constant(numbers(call, name)), DType::f32);
+  };
   const Tensor widths = whole(sqrt(std::pow(number(call, "base_size"), 2) / list("ratio")));
   const Tensor sizes = ops::stack(std::array{widths, whole(widths * list("ratio"))}, 1);
   return ops::merge_axes(expand_dims(sizes, 1) * expand_dims(list("scale"), 1), 0, 2);
@@ -33,7 +37,8 @@ Boxes proposed_boxes(const Call& call, const Tensor& limits, double extra) {
   const Tensor deltas = ops::move_axis(cast(call.input(1), DType::f32), 1, -1);
   require(deltas.rank() == 4, "its predictions are no images");
   const auto places = [&](int axis) {
-    const Tensor steps = ops::positions(deltas, axis) * static_cast<double>(integer(call, "feat_stride"));
+    const Tensor steps =
+        ops::positions(deltas, axis) * static_cast<double>(integer(call, "feat_stride"));
     return broadcast_to(cast(steps, DType::f32), {deltas.extent(1), deltas.extent(2), 1});
   };
   const bool swaps = is_tensorflows(call);
@@ -46,7 +51,8 @@ Boxes proposed_boxes(const Call& call, const Tensor& limits, double extra) {
 
   const Tensor moves = ops::split_axis(deltas, 3, sizes.extent(0));
   const Tensor extents = anchors.far - anchors.near;
-  const Tensor middle = slice(moves, 4, 0, 2) / number(call, "box_coordinate_scale", 1) * extents + (anchors.near + extents / 2);
+  const Tensor middle = slice(moves, 4, 0, 2) / number(call, "box_coordinate_scale", 1) * extents +
+                        (anchors.near + extents / 2);
   const Tensor reach = exp(slice(moves, 4, 2, 2) / number(call, "box_size_scale", 1)) * extents / 2;
   if (!is_set(call, "clip_before_nms", true)) return {middle - reach, middle + reach};
   return {inside(middle - reach), inside(middle + reach)};
@@ -58,19 +64,24 @@ std::vector<Tensor> proposal(const Call& call) {
   const Tensor info = reshape(cast(call.input(2), DType::f32), {-1});
   const Tensor limits = is_tensorflows(call) ? slice(info, 0, 0, 2) : slice(info, 0, 1, 2, -1);
   const auto [near, far] = proposed_boxes(call, limits, extra);
-  const Tensor least = ops::flip(slice(info, 0, 2, info.size() == 4 ? 2 : 1), 0) * number(call, "min_size");
+  const Tensor least =
+      ops::flip(slice(info, 0, 2, info.size() == 4 ? 2 : 1), 0) * number(call, "min_size");
   const Tensor is_large = min(cast(less_equal(least, far - near + extra), DType::f32), {-1});
-  const Tensor objects = ops::move_axis(ops::select(ops::split_axis(call.input(0), 1, 2), 1, 1), 1, -1);
+  const Tensor objects =
+      ops::move_axis(ops::select(ops::split_axis(call.input(0), 1, 2), 1, 1), 1, -1);
   const Tensor scores = ops::merge_axes(cast(objects, DType::f32) * is_large, 1, 4);
-  const auto corners = [&, &first = near](const Tensor& second) { return ops::merge_axes(concat(std::array{first, second}, -1), 1, 4); };
+  const auto corners = [&, &first = near](const Tensor& second) {
+    return ops::merge_axes(concat(std::array{first, second}, -1), 1, 4);
+  };
 
   const int64_t room = element_count({integer(call, "post_nms_topn")});
-  const Array kept = ops::suppress_overlaps(call.compute(corners(far + extra)), call.compute(expand_dims(scores, 1)),
-                                            {.most_per_class = room,
-                                             .most_overlap = static_cast<float>(number(call, "nms_thresh")),
-                                             .most_candidates = element_count({integer(call, "pre_nms_topn")}),
-                                             .sorts_corners = false},
-                                            call.threads());
+  const Array kept = ops::suppress_overlaps(
+      call.compute(corners(far + extra)), call.compute(expand_dims(scores, 1)),
+      {.most_per_class = room,
+       .most_overlap = static_cast<float>(number(call, "nms_thresh")),
+       .most_candidates = element_count({integer(call, "pre_nms_topn")}),
+       .sorts_corners = false},
+      call.threads());
   const int64_t images = scores.extent(0);
   const Array picks = Array::zeros(DType::i64, {element_count({images, room})});
   const Array states = Array::zeros(DType::i8, {picks.size(), 1});  // 1 for a box, -1 for the end

@@ -116,7 +116,7 @@ Tensor converted(const Call& call, DType dtype) {
     };
     if (is_just(input_of(x, 1), 1) && is_just(input_of(x, 2), 0)) return input_of(x);
   }
-    const bool saturates = dtype == DType::f8e4m3fn || dtype == DType::f8e5m2;
+  const bool saturates = dtype == DType::f8e4m3fn || dtype == DType::f8e5m2;
   return saturates ? ops::saturated(x, dtype) : cast(x, dtype);
 }
 
