@@ -47,7 +47,9 @@ void list_operators() {
       "refused are in [onnx.md](onnx.md) and [formats.md](formats.md).\n");
   using enum Encoding;
   for (const Encoding encoding : {onnx, openvino, tflite, tensorflow, pytorch}) {
-    for_each_group(operators_of(encoding), &OperatorInfo::domain,
+    std::vector<OperatorInfo> operators = operators_of(encoding);
+    std::ranges::stable_sort(operators, {}, &OperatorInfo::domain);
+    for_each_group(operators, &OperatorInfo::domain,
                    [&](auto domain) { print_domain(encoding, domain); });
   }
 }
