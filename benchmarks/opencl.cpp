@@ -134,9 +134,10 @@ double median_seconds(const std::function<void()>& call) {
   call();
   std::vector<double> laps;
   Stopwatch stopwatch;
-  for (double spent = 0; spent < patience || laps.size() < 3; spent += laps.back()) {
+  double spent = 0;
+  while (spent < patience || laps.size() < 3) {
     call();
-    laps.push_back(stopwatch.lap());
+    spent += laps.emplace_back(stopwatch.lap());
   }
   std::ranges::sort(laps);
   return laps[laps.size() / 2];

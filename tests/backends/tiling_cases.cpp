@@ -30,6 +30,30 @@ Tensors layers_of_other_types(Source& s) {
   return results;
 }
 
+/// Each function once, on a product that is exact and in (0, 1).
+Tensors functions_after_products(Source& s) {
+  using Function = Tensor (*)(const Tensor&);
+  const auto product = [&] {
+    return matmul(round(s.input({3, 5})), round(s.weight({5, 21}))) / 16 + 0.5;
+  };
+  Tensors results;
+  for (const std::vector<Function>& functions : std::vector<std::vector<Function>>{
+           {abs, negative, sign, floor, ceil, round, sqrt, exp, log, erf},
+           {sin, cos, tan, asin, acos, atan, expm1, log1p},
+           {sinh, cosh, asinh, atanh, sigmoid, gelu_tanh}}) {
+    const Tensor x = product();
+    Tensor total = x;
+    for (const Function function : functions) total = total + function(x);
+    results.push_back(total);
+  }
+  const Tensor x = product();
+  const Tensor y = s.input({3, 1});
+  results.push_back(maximum(remainder(x, y), y) + minimum(fmod(x, y), y) + pow(x, y) +
+                    acosh(x + 1));
+  results.push_back(where(less(product(), 0.5), y, 2));
+  return results;
+}
+
 Tensors wide_attention(Source& s) {
   return {attention(s.input({2, 70, 33}), s.input({2, 130, 33}), s.input({2, 130, 131}), 0.3),
           attention(s.input({2, 1, 33}), s.input({2, 130, 33}), s.input({2, 130, 300}), 0.3)};
@@ -57,6 +81,7 @@ std::vector<Case> tiling_cases() {
   return {{"deep_products", "matmul", deep_products},
           {"two_inputs", "matmul", products_of_two_inputs},
           {"other_types", "reference", layers_of_other_types},
+          {"tails", "matmul", functions_after_products},
           {"wide_attention", "attention", wide_attention},
           {"recurrent", "lstm", wide_and_many_sequences}};
 }

@@ -50,9 +50,10 @@ class Attention {
   }
 
  private:
-  /// Declares an operand, and a macro that gives its element at a row and a column. Returns the statement
-  /// that first moves it to `batch`.
-  std::string declare(Step& step, int index, const char* macro, int64_t rows, int64_t columns) const {
+  /// Declares an operand, and a macro that gives its element at a row and a column. Returns the
+  /// statement that first moves it to `batch`.
+  std::string declare(Step& step, int index, const char* macro, int64_t rows,
+                      int64_t columns) const {
     const View& view = operands_[index];
     Shape shape = x_.shape();
     shape[batch_rank_] = rows;
@@ -62,9 +63,10 @@ class Attention {
       return layout.strides[axis] == 1 ? "1" : step.number(layout.strides[axis]);
     };
     const std::string pointer = step.read(view);
-    
+
     step.add_helpers(format("#define {}_STEP {}\n", macro, stride(batch_rank_)));
-    step.add_helpers(format("#define {0}(i, j) {1}[(i) * {0}_STEP + (j) * {2}]\n", macro, pointer, stride(batch_rank_ + 1)));
+    step.add_helpers(format("#define {0}(i, j) {1}[(i) * {0}_STEP + (j) * {2}]\n", macro, pointer,
+                            stride(batch_rank_ + 1)));
     return format("{} += {};\n", pointer, step.offset(layout.axes(0, batch_rank_), "batch"));
   }
 

@@ -85,20 +85,16 @@ View weights_of(PlanBuilder& builder, const Tensor& x) {
                             is_narrow_float(input_of(constant).dtype());
     return was_narrow ? builder.folded(input_of(constant)).with(view.layout) : view;
   }
-  Tensor zeros = input_of(x, 3);
-  View zeros_view = builder.view(zeros);
-  if (as_conv(x) != nullptr) {  // its features come first among the weights
-    Shape shape = Shape::filled(weights.rank(), 1);
-    shape[0] = zeros.size();
-    zeros = reshape(zeros, shape);
-    zeros_view.layout = *zeros_view.layout.reshaped(shape);
-  }
+  Shape features = Shape::filled(weights.rank(), 1);
+  features[as_conv(x) != nullptr ? 0 : weights.rank() - 1] = input_of(x, 3).size();
+  const Tensor zeros = reshape(input_of(x, 3), features);
   if (is_constant(zeros)) {
     const Array points = cpu::value_of(zeros, builder.routines(), 1);
     if (std::ranges::count(points.bytes(), std::byte{0}) == points.size()) return view;
     if (constant) return builder.folded(cast(weights, DType::i16) - cast(zeros, DType::i16));
   }
-  return centered(builder, view, zeros_view);
+  const View given = builder.view(input_of(x, 3));
+  return centered(builder, view, given.with(*given.layout.reshaped(features)));
 }
 
 bool Weights::is_depth_contiguous() const {

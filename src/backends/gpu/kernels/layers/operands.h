@@ -48,8 +48,8 @@ struct Weights {
   bool is_depth_contiguous() const;
 
   /// Declares `b`, `b_step` between the words of a column and PARTS in a word, and defines
-  /// "$b_type", "$b_batch" and "$b_column" as the offsets of `batch` and `column`, and "$weight" as the vector of
-  /// `sum` in `part` of `word`, which is the `w`-th of that column.
+  /// "$b_type", "$b_batch" and "$b_column" as the offsets of `batch` and `column`, and "$weight" as
+  /// the vector of `sum` in `part` of `word`, which is the `w`-th of that column.
   void declare(Step& step, DType sum) const;
 };
 

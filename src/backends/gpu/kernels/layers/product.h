@@ -43,9 +43,9 @@ class ProductStep : public Step {
   /// Makes "$store" take lanes along the columns, as vector_tail.h describes. Not with splits.
   void store_vectors() { stores_vectors_ = true; }
 
-  /// The body has `batch`, `first_row` and `first_column`, with `a` and `b` moved to the batch. It sums
-  /// from `first_k` to `last_k`, and "$store" takes `value` to `row` and `column`. Several groups
-  /// share a tile's depth if there are `splits`, and one more kernel then adds their sums.
+  /// The body has `batch`, `first_row` and `first_column`, with `a` and `b` moved to the batch. It
+  /// sums from `first_k` to `last_k`, and "$store" takes `value` to `row` and `column`. Several
+  /// groups share a tile's depth if there are `splits`, and one more kernel then adds their sums.
   void launch_tiles(int tile_rows, int tile_columns, int64_t splits, int items,
                     std::string_view body);
 

@@ -56,15 +56,18 @@ void launch_places(Step& step, const Group& group, std::string_view name, DType 
 
 /// For each element of a pool of dense channels-last images, the offset of the place of its first
 /// largest element, or -1.
-View find_winners(PlanBuilder& builder, const View& images, const Window& window, const Shape& pooled) {
-  const View winners = builder.temporary(DType::i64, Layout::dense(pooled, channels_last(pooled.size())));
+View find_winners(PlanBuilder& builder, const View& images, const Window& window,
+                  const Shape& pooled) {
+  const View winners =
+      builder.temporary(DType::i64, Layout::dense(pooled, channels_last(pooled.size())));
   Step step(builder);
   define_vectors(step, working_type(images.dtype), 1);
   define_window(step, images, window, pooled);
   step.read(images, "a");
   step.write(winners, "winners");
   step.number(pooled[1], "channels");
-  step.define("element", widened(images.dtype, working_type(images.dtype), "a[$offset + rest(i, channels)]"));
+  step.define("element",
+              widened(images.dtype, working_type(images.dtype), "a[$offset + rest(i, channels)]"));
   step.launch_each("find largest", 0, element_count(pooled), R"(
     const Index row = quotient(i, channels);
     const Spot place = $place;
@@ -160,7 +163,8 @@ void lower_unpool(PlanBuilder& builder, const Group& group) {
   step.read(winners, "winners");
   step.read(values, "pooled");
   step.define("pooled", widened(x.dtype(), dtype, "pooled[at]"));
-  // On each axis, `start` is where a window would start in the padded image, if its `tap` were here.
+  // On each axis, `start` is where a window would start in the padded image, if its `tap` were
+  // here.
   std::string windows;
   std::string index = "row";
   for (int i = window.size() - 1; i >= 0; --i) {
@@ -169,7 +173,8 @@ void lower_unpool(PlanBuilder& builder, const Group& group) {
                tap{0} = past{0} > 0 ? quotient(past{0} - 1, dilation{0}) + 1 : 0,
                start{0} = here{0} - tap{0} * dilation{0};
          tap{0} < size{0} && start{0} >= 0; ++tap{0}, start{0} -= dilation{0})
-    if (rest(start{0}, stride{0}) == 0))", i, index));
+    if (rest(start{0}, stride{0}) == 0))",
+                             i, index));
     index = format("quotient({}, extent{})", index, i);
   }
   for (int i = 0; i < window.size(); ++i) {

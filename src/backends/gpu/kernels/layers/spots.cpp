@@ -33,7 +33,8 @@ void define_spots(Step& step, const Layout& images, const Window& window, const 
       rank == 2 && window[0].size == window[1].size && (window[0].size == 3 || window[0].size == 5);
   // A padded extent decides how wide an `Index` is, as a size does.
   int64_t widest = 0;
-  for (int i = 0; i < rank; ++i) widest = std::max(widest, (places[i] - 1) * window[i].stride + window[i].reach());
+  for (int i = 0; i < rank; ++i)
+    widest = std::max(widest, (places[i] - 1) * window[i].stride + window[i].reach());
   step.number(widest);
   std::vector<std::string> origins(rank);
   std::vector<std::string> shifts(rank);
