@@ -57,7 +57,7 @@ class ExecutorTest : public testing::Test {
     if (!executor) {
       builder.add_output(names.find("y"), {});
       program = std::move(builder).finish();
-      executor = std::make_unique<Executor>(program, evaluator, 1, default_cache_bytes, 0);
+      executor = std::make_unique<Executor>(program, evaluator, 1, nullptr, default_cache_bytes, 0);
     }
     return std::get<Array>(executor->run(inputs)[0]).to_doubles();
   }
