@@ -161,7 +161,8 @@ def build(name: str) -> Any:
         # A gain under one keeps a deep random network from amplifying its rounding errors.
         if layer.scale:
             layer.gamma.assign(random.uniform(0.4, 0.8, layer.gamma.shape))
-        layer.beta.assign(random.uniform(0, 0.4, layer.beta.shape))
+        # Without a gain, a larger offset does the same.
+        layer.beta.assign(random.uniform(0, 0.4 if layer.scale else 1.2, layer.beta.shape))
         layer.momentum = 0.0
     if batch_norms:
         model(random_input(model, batch=2, seed=1), training=True)

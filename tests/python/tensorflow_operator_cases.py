@@ -351,6 +351,9 @@ def images():
     op("ResizeBilinear/bytes", np.uint8([[[[1], [200]]]]), size=[1, 3])
     op("ResizeBicubic/thirds", image, size=[3, 7], half_pixel_centers=True)
     op("ResizeNearestNeighbor/rounding", distinct(1, 14, 1, 1), size=[46, 1])
+    for method in ("bilinear", "bicubic"):
+        resize = partial(tf.image.resize, size=[7, 2], method=method, antialias=True)
+        add(f"ScaleAndTranslate/{method}", resize, image)
     op("AdjustContrastv2", floats(2, 2, 3), np.float32(1.5))
     boxes = np.float32([[0, 0, 1, 1], [0.9, -0.2, 0.1, 0.7]])
     op(

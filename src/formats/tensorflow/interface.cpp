@@ -85,13 +85,27 @@ std::optional<DType> type_of_result(const Operation& operation) {
                        "IsInf", "IsFinite", "ApproximateEqual"}))
     return DType::boolean;
   // Of these, "T" is the type of an operand alone.
-  for (const std::string_view prefix : {"Arg",         "AsString",       "RaggedTensorToTensor",
-                                        "StringSplit", "StringToNumber", "Bitcast",
-                                        "Bucketize",   "Combined",       "CropAndResize",
-                                        "Dequantize",  "LowerBound",     "Multinomial",
-                                        "NonMax",      "Random",         "Rank",
-                                        "Resize",      "Shape",          "Size",
-                                        "UpperBound",  "Where"}) {
+  for (const std::string_view prefix : {"Arg",
+                                        "AsString",
+                                        "RaggedTensorToTensor",
+                                        "StringSplit",
+                                        "StringToNumber",
+                                        "Bitcast",
+                                        "Bucketize",
+                                        "Combined",
+                                        "CropAndResize",
+                                        "Dequantize",
+                                        "LowerBound",
+                                        "Multinomial",
+                                        "NonMax",
+                                        "Random",
+                                        "Rank",
+                                        "Resize",
+                                        "ScaleAndTranslate",
+                                        "Shape",
+                                        "Size",
+                                        "UpperBound",
+                                        "Where"}) {
     if (type.starts_with(prefix)) return {};
   }
   return find_dtype(operation.attribute("T").integer(field::attribute::type));

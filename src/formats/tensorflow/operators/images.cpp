@@ -15,6 +15,33 @@ Tensor resize(const Call& call) {
       {interpolation, flag(call, "align_corners"), flag(call, "half_pixel_centers")});
 }
 
+/// As `tf.image.resize` uses it, for a filter that widens when the image shrinks.
+Tensor scale_image(const Call& call) {
+  const Tensor x = ops::channels_first(cast(call.input(0), DType::f32));
+  const Shape size = shape_input(call, 1);
+  const std::vector<double> scales = call.read(call.input(2)).to_doubles();
+  require(x.rank() == 4 && size.size() == 2 && scales.size() == 2,
+          "it cannot resize that image to {}", size);
+  const auto kernel = call.attribute<std::string>("kernel_type", "lanczos3");
+  if (kernel != "triangle" && kernel != "keyscubic")
+    fail(ErrorCode::unsupported, "Tercel lacks the filter {:?}", kernel);
+  std::vector<ops::ResizedAxis> axes;
+  bool fills = std::ranges::count(call.read(call.input(3)).to_doubles(), 0) == 2;
+  for (const int i : {0, 1}) {
+    fills &= scales[i] == static_cast<float>(size[i]) / static_cast<float>(x.extent(i + 2));
+    axes.push_back({i + 2, size[i]});
+  }
+  if (!fills)
+    fail(ErrorCode::unsupported, "Tercel has it only for an image that just fills the result");
+  return ops::channels_last(
+      ops::resize(x, axes,
+                  {.interpolation = kernel == "triangle" ? ops::Interpolation::linear
+                                                         : ops::Interpolation::cubic,
+                   .cubic_slope = -0.5,
+                   .antialias = flag(call, "antialias", true),
+                   .exclude_outside = true}));
+}
+
 /// The [boxes, count] places, in pixels, that lie evenly from one side of each box to the other.
 Tensor places_across(const Tensor& boxes, int axis, int64_t count, int64_t extent) {
   const auto last = static_cast<double>(extent - 1);
@@ -66,7 +93,7 @@ Family image_operators() {
   return {
       {"AdjustContrastv2", adjust_contrast},      {"CropAndResize", crop_and_resize},
       {"ResizeBicubic", resize<cubic>},           {"ResizeBilinear", resize<linear>},
-      {"ResizeNearestNeighbor", resize<nearest>},
+      {"ResizeNearestNeighbor", resize<nearest>}, {"ScaleAndTranslate", scale_image},
   };
 }
 
