@@ -9,6 +9,8 @@ import time
 
 from benchmarks.cuda.trial import Outcome, Trial, serve
 
+EXIT_SECONDS = 3  # for a process to clean up, before it is killed
+
 Results = list[tuple[Trial, Outcome]]
 
 
@@ -22,12 +24,13 @@ class Worker:
 
     def receive(self, deadline: float) -> Outcome | None:
         """None says that it is ready. After an outcome, the process is gone."""
+        in_time = self.pipe.poll(max(deadline - time.monotonic(), 0))
         try:
-            in_time = self.pipe.poll(max(deadline - time.monotonic(), 0))
             outcome = self.pipe.recv() if in_time else Outcome(failures={"trial": "out of time"})
         except EOFError:
             outcome = Outcome(failures={"trial": "its process died"})
         if outcome is not None:
+            self.process.join(EXIT_SECONDS if in_time else 0)
             self.end()
         return outcome
 
@@ -44,7 +47,7 @@ class Worker:
 
 
 def run_together(trials: list[Trial], deadline: float) -> Results:
-    reserved = sum(len(trial.engines) * trial.seconds + 1 for trial in trials)
+    reserved = sum(len(trial.engines) * trial.seconds + EXIT_SECONDS for trial in trials)
     with contextlib.ExitStack() as stack:
         workers = []
         for trial in trials:
