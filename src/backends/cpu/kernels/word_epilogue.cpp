@@ -1,5 +1,6 @@
 #include "backends/cpu/kernels/word_epilogue.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace tercel::cpu {
@@ -56,7 +57,10 @@ WordFinish part_of(const WordFinish& whole, int64_t feature, int64_t columns, in
 
 void prefetch(const WordFinish& finish) {
   const int64_t bytes = size_of(finish.result_type);
-  for (int64_t row = 0, offset = 0; row < finish.rows; ++row, offset += finish.result_stride) {
+  const int64_t rows_in_line =
+      std::max<int64_t>(64 / std::max<int64_t>(finish.result_stride * bytes, 1), 1);
+  for (int64_t row = 0; row < finish.rows; row += rows_in_line) {
+    const int64_t offset = row * finish.result_stride;
     __builtin_prefetch(static_cast<std::byte*>(finish.results) + offset * bytes, 1);
     if (finish.byte_residual != nullptr) __builtin_prefetch(finish.byte_residual + offset);
     if (finish.floats.residual != nullptr) __builtin_prefetch(finish.floats.residual + offset);

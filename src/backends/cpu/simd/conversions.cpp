@@ -226,11 +226,12 @@ HWY_FLATTEN void center_bytes(const uint8_t* from, float* to, const MatrixCopy& 
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
   const Words flip = splat_word(is_signed ? 0x80 : 0);
   const Words center = hn::Xor(splat_word(zero), flip);
-  for (int64_t r = 0; r < rows; ++r, from += from_row, to += to_row) {
-    for_each_vector(columns, [&](int64_t i, int64_t n) {
-      store(hn::ConvertTo(tag, hn::Xor(load_words(from + i, n), flip) - center), to + i);
-    });
-  }
+  for_each_vector(columns, [&](int64_t i, int64_t n) {
+    for (int64_t r = 0; r < rows; ++r) {
+      const Words bytes = hn::Xor(load_words(from + r * from_row + i, n), flip);
+      store(hn::ConvertTo(tag, bytes - center), to + r * to_row + i);
+    }
+  });
 }
 
 void provide_conversions(Routines& routines) {

@@ -208,6 +208,39 @@ HWY_FLATTEN void stage_bytes(const Staging& staging) {
       [flip](const uint8_t* from, To* to, int64_t length) { widen_bytes(from, to, length, flip); });
 }
 
+#if HWY_TARGET == HWY_AVX3
+/// Short runs, a few pixels of a few channels, are each copied for all rows in turn, under one
+/// mask. The zeros after the last complete its word.
+void stage_byte_quads(const Staging& staging) {
+  const auto [source, offsets, rows, runs, words, row_words, flips] = staging;
+  if (std::ranges::any_of(runs, [](const Run& run) { return run.length > 60; })) {
+    stage_bytes<uint8_t>(staging);
+    return;
+  }
+  int64_t place = 0;
+  const auto copy = [&](auto d, const Run& run) {
+    const auto read = hn::FirstN(d, run.length);
+    const auto written = hn::FirstN(d, std::min<int64_t>(hn::Lanes(d), 4 * row_words - place));
+    const auto flip = hn::IfThenElseZero(read, hn::Set(d, flips ? 0x80 : 0));
+    const uint8_t* from = static_cast<const uint8_t*>(source) + run.offset;
+    uint8_t* to = reinterpret_cast<uint8_t*>(words) + place;
+    for (int64_t r = 0; r < rows; ++r, to += 4 * row_words) {
+      hn::BlendedStore(hn::Xor(hn::MaskedLoad(read, d, from + offsets[r]), flip), written, d, to);
+    }
+    place += run.length;
+  };
+  for (const Run& run : runs) {
+    if (run.length <= 12) {
+      copy(hn::FixedTag<uint8_t, 16>(), run);
+    } else if (run.length <= 28) {
+      copy(hn::FixedTag<uint8_t, 32>(), run);
+    } else {
+      copy(hn::FixedTag<uint8_t, 64>(), run);
+    }
+  }
+}
+#endif
+
 HWY_FLATTEN void stage_byte_pairs(const Staging& staging) {
   stage_bytes<int16_t>(staging);
   const int64_t words = staging.row_words - 2;
@@ -312,7 +345,7 @@ void provide_word_products(Routines& routines) {
   if (routines.has_byte_dot) {
     routines.bytes = {4,
                       4,
-                      stage_bytes<uint8_t>,
+                      stage_byte_quads,
                       interleave_bytes<4>,
                       multiply<ByteQuads>,
                       0,
