@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.formats.sample import Format, Run, Sample
 from benchmarks.workload import Arrays
 
@@ -33,13 +35,46 @@ def export(network: str, precision: str, path: Path) -> Sequence[Arrays]:
     return [{"x": random_input(model, n, n)} for n in (1, 1 if network in RECURRENT else 2)]
 
 
-def start(model: Path, threads: int, resolver: str = "AUTO") -> Run:
-    """By default with XNNPACK."""
-    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+def export_detector(path: Path) -> Sequence[Arrays]:
+    """An SSD that ends in the operator which the Object Detection API puts there."""
+    from ai_edge_litert import schema_py_generated as schema
+    from ai_edge_litert.tools import flatbuffer_utils
+    from flatbuffers import flexbuffers
 
-    interpreter = Interpreter(
-        str(model), num_threads=threads, experimental_op_resolver_type=OpResolverType[resolver]
+    x = export("ssd", "f32", path)[1]["x"]
+    model = flatbuffer_utils.read_model(str(path))
+    (graph,), (signature,) = model.subgraphs, model.signatureDefs
+    boxes, scores = sorted(graph.outputs, key=lambda i: graph.tensors[i].shape[-1])
+    anchors = np.random.default_rng(0).uniform(0.1, 0.9, graph.tensors[boxes].shape[1:])
+    first, names = len(graph.tensors), ["boxes", "classes", "scores", "count"]
+    graph.tensors += [schema.TensorT(shape=[], name=name) for name in names]
+    graph.tensors.append(schema.TensorT(shape=anchors.shape, buffer=len(model.buffers)))
+    model.buffers.append(schema.BufferT(data=anchors.astype(np.float32).ravel().view(np.uint8)))
+    graph.outputs = [*range(first, first + len(names))]
+    signature.outputs = [*map(schema.TensorMapT, names, graph.outputs)]
+    options = {"num_classes": 10, "max_detections": 10, "max_classes_per_detection": 1}
+    limits = {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.6}
+    scales = {"y_scale": 10.0, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 5.0}
+    graph.operators.append(
+        schema.OperatorT(
+            opcodeIndex=len(model.operatorCodes),
+            inputs=[boxes, scores, first + len(names)],
+            outputs=graph.outputs,
+            customOptions=[*flexbuffers.Dumps({**options, **limits, **scales})],
+        )
     )
+    custom = schema.BuiltinOperator.CUSTOM
+    model.operatorCodes.append(
+        schema.OperatorCodeT(custom, "TFLite_Detection_PostProcess", 1, custom)
+    )
+    flatbuffer_utils.write_model(model, str(path))
+    return [{"x": x[:1]}, {"x": x[1:]}]
+
+
+def start(model: Path, threads: int) -> Run:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(model), num_threads=threads)
     # A signature's runner would look at every tensor's details on each call.
     runner = interpreter.get_signature_runner()
     inputs, outputs = runner.get_input_details(), runner.get_output_details()
@@ -64,31 +99,20 @@ def sample(network: str, precision: str = "f32", /, **options: Any) -> Sample:
     return Sample(name, partial(export, network, precision), **options)
 
 
+# Rounding to bytes amplifies any difference: LiteRT's own two sets of kernels are this far apart.
+ROUNDED = 8e-2
+
 SAMPLES = [
     sample("mobilenet_v2", network="mobilenet_v2"),
     sample("resnet18", network="resnet18"),
-    sample("encoder"),
-    sample("lstm"),
-    sample("mobilenet_v2", "int8", tolerance=5e-2),
-    sample("audio"),
-    sample("unet"),
-    sample("mobilenet_v3"),
-    sample("ssd"),
-    sample("gru"),
-    sample("encoder", "hybrid", tolerance=5e-2),
-    sample("resnet18", "int8", tolerance=5e-2),
+    *map(sample, ["resnet50_v2", "mobilenet_v3", "densenet", "xception", "convnext", "unet"]),
+    sample("inception", tolerance=3e-4),  # here too they differ by over 1e-4
+    *map(sample, ["encoder", *RECURRENT, "audio"]),
+    Sample("detector", export_detector),
     sample("efficientnet", "f16"),
-    sample("convnext"),
-    sample("resnet50_v2"),
-    sample("densenet"),
-    sample("inception"),
-    sample("xception"),
+    sample("encoder", "hybrid", tolerance=ROUNDED),
+    sample("mobilenet_v2", "int8", tolerance=ROUNDED),
+    sample("mobilenet_v3", "int8", tolerance=ROUNDED),
+    sample("resnet18", "int8", tolerance=ROUNDED),
 ]
-FORMAT = Format(
-    "tflite",
-    "LiteRT",
-    "model.tflite",
-    SAMPLES,
-    start,
-    partial(start, resolver="BUILTIN_WITHOUT_DEFAULT_DELEGATES"),
-)
+FORMAT = Format("tflite", "LiteRT with XNNPACK", "model.tflite", SAMPLES, start)

@@ -4,6 +4,7 @@
 
 #include "core/elements.h"
 #include "core/shapes.h"
+#include "graph/node.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -50,6 +51,9 @@ Axes distinct_axes(const Integers& axes, int rank) {
   }
   return resolved;
 }
+
+// Only a trace takes what an operator works out for a constant.
+bool is_traced(const Call& call) { return is_constant(call.result(Array::scalar(DType::i32, 0))); }
 
 Tensor range_between(const Call& call) {
   const Tensor start = reshape(call.input(0), {});

@@ -37,6 +37,9 @@ T choice(const Call& call, std::string_view name,
   fail(ErrorCode::unsupported, "{} \"{}\" is not supported", name, *text);
 }
 
+/// Whether the step is being traced, and so can run a region on placeholders.
+bool is_traced(const Call& call);
+
 /// The operator whose three operands are a start, a limit and a step.
 Tensor range_between(const Call& call);
 

@@ -66,11 +66,84 @@ def test_while(count, rounds):
     assert_matches_litert(summing_loop(count(np.int32(rounds))))
 
 
-def test_a_short_loop_with_a_fixed_count_is_one_plan():
-    model = summing_loop(fixed(9))
+def kernels_of(model):
     loaded = tercel.load(model.to_bytes())
     feed = {info.name: x for info, x in zip(loaded.inputs, model.inputs(), strict=True)}
-    assert "host" not in {kernel["name"] for kernel in loaded.prepare().report(feed)["kernels"]}
+    return {kernel["name"] for kernel in loaded.prepare().report(feed)["kernels"]}
+
+
+def test_a_short_loop_with_a_fixed_count_is_one_plan():
+    assert "host" not in kernels_of(summing_loop(fixed(9)))
+
+
+def keras_lstm(batch, reads="this row", keeps="hidden", steps=5):
+    """As the converter writes one: a round sets an item of a list by slicing it."""
+    model = Model()
+    condition, body = model.subgraph(), model.subgraph()
+
+    def carried():
+        return [floats(5, batch, 3), floats(batch, 3), floats(batch, 3), floats(5, batch, 4)]
+
+    def joined(*parts, dtype="float32"):
+        return body.add("CONCATENATION", parts, result(dtype), options("Concatenation"))
+
+    def first_of(position, *rest):
+        return joined(body.add("RESHAPE", [position, [1]], result("int32")), [*rest], dtype="int32")
+
+    def dense(x, width):
+        return body.add(
+            "FULLY_CONNECTED", [x, weights(12, width), None], None, options("FullyConnected")
+        )
+
+    condition.gives(
+        condition.add("LESS", [condition.takes(counter(), *carried())[0], steps], result("bool"))
+    )
+    i, items, hidden, cell, rows = body.takes(counter(), *carried())
+    row = body.add("GATHER", [rows, i if reads == "this row" else 0])
+    sums = body.add("ADD", [body.add("ADD", [dense(row, 4), dense(hidden, 3)]), weights(12)])
+    gates = body.add(
+        "SPLIT", [1, sums], [result() for _ in range(4)], options("Split", numSplits=4)
+    )
+    taken, kept, shown = (body.add("LOGISTIC", [gates[k]]) for k in (0, 1, 3))
+    fresh = body.add("MUL", [taken, body.add("TANH", [gates[2]])])
+    cell = body.add("ADD", [body.add("MUL", [kept, cell]), fresh])
+    hidden = body.add("MUL", [shown, body.add("TANH", [cell])])
+    after = body.add("ADD", [i, 1], result("int32"))
+    items = joined(
+        body.add("SLICE", [items, [0, 0, 0], first_of(i, -1, -1)]),
+        body.add("RESHAPE", [hidden if keeps == "hidden" else cell, [1, batch, 3]]),
+        body.add("SLICE", [items, first_of(after, 0, 0), [-1, -1, -1]]),
+    )
+    body.gives(after, items, hidden, cell, rows)
+    outputs = [result("int32"), *(result() for _ in range(4))]
+    settings = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    return model.gives(*model.add("WHILE", [0, *carried()], outputs, settings))
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+@pytest.mark.parametrize(
+    "change", [{}, {"reads": "the first row"}, {"keeps": "cell"}, {"steps": 3}]
+)
+def test_a_loop_over_an_lstm_cell_is_one_layer_and_near_misses_are_not(batch, change):
+    model = keras_lstm(batch, **change)
+    assert_matches_litert(model)
+    assert ("lstm" in kernels_of(model)) == (not change)
+
+
+def test_an_lstm_on_bytes_differs_by_the_rounding_of_its_states():
+    def matrix(*shape):
+        return fixed(whole(-127, 128, *shape, dtype="int8"), scale=0.004)
+
+    operands = direction(8, 8, "", matrix)
+    operands[11:15] = [fixed(whole(-4000, 4000, 8), scale=0.004 / 64) for _ in range(4)]
+    coding = {"dtype": "int8", "scale": 1 / 128, "zero_point": 0}
+    x = given(whole(-128, 128, 2, 7, 8, dtype="int8"), scale=1 / 64)
+    inputs = [x, *operands, state(2, 8, **coding), state(2, 8, dtype="int16", scale=2**-11)]
+    settings = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH)
+    stages = [*(result("int16", 2**-12) for _ in range(4)), result(**coding)]
+    name = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+    model = single(name, inputs + [None] * 4, result(**coding), settings, intermediates=stages)
+    assert_matches_litert(model, steps=1)
 
 
 def test_a_composite_runs_its_decomposition():

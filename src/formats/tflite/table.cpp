@@ -3,6 +3,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "core/fail.h"
 
@@ -14,7 +15,8 @@ using flatbuffers::uoffset_t;
 const uint8_t* as_bytes(const char* text) { return reinterpret_cast<const uint8_t*>(text); }
 
 flatbuffers::Verifier verifier_of(std::string_view bytes) {
-  return flatbuffers::Verifier(as_bytes(bytes.data()), bytes.size(), {.check_alignment = false});
+  return flatbuffers::Verifier(as_bytes(std::to_address(bytes.begin())), bytes.size(),
+                               {.check_alignment = false});
 }
 
 void expect_inside(bool is_inside) {
@@ -34,7 +36,7 @@ Table::File::File(std::string_view bytes)
 Table Table::File::root() {
   Table nothing;
   nothing.file_ = this;
-  return {*this, nothing.follow(bytes_.data())};
+  return {*this, nothing.follow(std::to_address(bytes_.begin()))};
 }
 
 void Table::File::spend(size_t bytes) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "formats/arguments.h"
 #include "formats/tensorflow/operators/loops.h"
 #include "formats/tensorflow/operators/tensor_list.h"
 #include "ops/cells.h"
@@ -13,10 +14,6 @@
 
 namespace tercel::tensorflow {
 namespace {
-
-/// Only a trace takes what an operator works out for a constant, and only it can run a round
-/// without elements.
-bool is_traced(const Call& call) { return is_constant(call.result(Array::scalar(DType::i32, 0))); }
 
 class Probe {
  public:

@@ -29,15 +29,13 @@ Tensor add_all(const Call& call) {
   return total;
 }
 
-Tensor select(const Call& call) {
-  return where(call.input(0), as_in_result(call, 1), as_in_result(call, 2));
-}
+Tensor select(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
 /// A list of conditions chooses whole rows.
 Tensor select_rows(const Call& call) {
   const Tensor& x = call.input(1);
   if (call.input(0).rank() != 1 || x.rank() < 2) return select(call);
-  return where(ops::along(call.input(0), 0, x), as_in_result(call, 1), as_in_result(call, 2));
+  return where(ops::along(call.input(0), 0, x), x, call.input(2));
 }
 
 Tensor bucketize(const Call& call) {

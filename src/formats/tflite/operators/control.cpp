@@ -1,16 +1,13 @@
-#include <algorithm>
-
 #include "formats/tflite/operators/families.h"
+#include "formats/tflite/operators/loops.h"
 #include "formats/tflite/operators/operands.h"
 #include "graph/node.h"
 
 namespace tercel::tflite {
 namespace {
 
-// Planning takes some 20 microseconds for each, so this is under a second.
+// Planning takes some microseconds for each.
 constexpr int64_t most_unrolled_steps = 40'000;
-
-bool is_traced(const Call& call) { return is_constant(call.result(Array::scalar(DType::i32, 0))); }
 
 LazyValues inputs_from(const Call& call, int first) {
   LazyValues values;
@@ -57,12 +54,17 @@ LazyValues loop(const Call& call) {
   const Region& condition = subgraph(call, "condition_subgraph");
   const Region& body = subgraph(call, "body_subgraph");
   LazyValues values = inputs_from(call, 0);
-  for (int64_t left = is_traced(call) ? most_unrolled_rounds(condition, body) : 0; left > 0;
-       --left) {
-    const LazyValues goes_on = call.run(condition, values);
-    if (!is_constant(condition_in(goes_on))) break;
-    if (!is_true(call, goes_on)) return values;
-    values = call.run(body, std::move(values));
+  if (is_traced(call)) {
+    const Loop traced{call, condition, body};
+    const int64_t most = most_unrolled_rounds(condition, body);
+    if (std::optional<LazyValues> results = as_recurrent_layer(traced, values, most))
+      return *std::move(results);
+    for (int64_t round = 0; round < most; ++round) {
+      const std::optional<bool> goes_on = traced.goes_on(values);
+      if (!goes_on) break;
+      if (!*goes_on) return values;
+      values = call.run(body, std::move(values));
+    }
   }
   while (is_true(call, call.run_round(condition, values))) {
     values = call.run_round(body, std::move(values));
@@ -76,6 +78,11 @@ LazyValues composite(const Call& call) {
 }
 
 }  // namespace
+
+std::optional<bool> Loop::goes_on(const LazyValues& values) const {
+  const LazyValues result = call.run(condition, values);
+  return is_constant(condition_in(result)) ? std::optional(is_true(call, result)) : std::nullopt;
+}
 
 Family control_operators() {
   return {

@@ -1,5 +1,7 @@
 #include "ops/indexing.h"
 
+#include <algorithm>
+
 #include "core/shapes.h"
 #include "formats/common_operators.h"
 #include "formats/tflite/operators/families.h"
@@ -12,21 +14,25 @@
 namespace tercel::tflite {
 namespace {
 
+bool joins_rows(const Tensor& x) { return is<kind::Concat>(x) && as<kind::Concat>(x)->axis == 0; }
+
 /// Takes whole parts of a concatenation as they are. Converters write to a list by slicing it and
 /// joining the pieces, which would copy all of it in each round of an unrolled loop.
 Tensor take_box(const Call& call) {
   const Tensor& x = call.input(0);
   Tensor box = ops::slice_box(x, shape_input(call, 1), shape_input(call, 2));
   const auto* cut = as<kind::Slice>(box);
-  if (cut == nullptr || cut->axis != 0 || !same(input_of(box), x) || !is<kind::Concat>(x) ||
-      as<kind::Concat>(x)->axis != 0 || box.size() == 0)
+  if (cut == nullptr || cut->axis != 0 || !same(input_of(box), x) || !joins_rows(x) ||
+      box.size() == 0)
     return box;
   std::vector<Tensor> pieces;
   int64_t start = cut->start;
   for (const Tensor& part : inputs_of(x)) {
     const int64_t end = start + box.extent(0);
     if (end > 0 && start < part.extent(0)) {
-      pieces.push_back(ops::slice_range(part, 0, std::max<int64_t>(start, 0), end));
+      const Tensor piece = ops::slice_range(part, 0, std::max<int64_t>(start, 0), end);
+      std::ranges::copy(joins_rows(piece) ? inputs_of(piece) : std::vector{piece},
+                        std::back_inserter(pieces));
     }
     start -= part.extent(0);
   }

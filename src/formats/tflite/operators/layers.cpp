@@ -37,7 +37,7 @@ Rounded rounded(const Tensor& x, const Axes& axes, bool asymmetric) {
 }
 
 Tensor image_operand(const Call& call, int input, bool asymmetric) {
-  const Tensor x = ops::channels_first(real(call, input));
+  Tensor x = ops::channels_first(real(call, input));
   if (!is_hybrid(call, input)) return x;
   const auto [bytes, quantization] = rounded(x, axis_range(1, x.rank()), asymmetric);
   return ops::dequantize(bytes, quantization);
