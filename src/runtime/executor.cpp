@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "reference/reference.h"
 #include "runtime/values.h"
+#include "tercel/functions.h"
 
 namespace tercel {
 namespace {
@@ -26,6 +27,22 @@ bool is_light(const Graph& graph) {
     work += size;
   }
   return true;
+}
+
+/// A slice of an array on a GPU, as a gather whose positions are an input. The reference cannot
+/// take it there, and a loop that slices in each round would need a plan for each start.
+Tensor for_any_start(const Tensor& x) {
+  if (is<kind::Reshape>(x) && is<kind::Slice>(input_of(x))) {
+    return reshape(for_any_start(input_of(x)), x.shape());
+  }
+  const auto* slice = as<kind::Slice>(x);
+  const auto* whole = slice != nullptr ? as<kind::Input>(input_of(x)) : nullptr;
+  if (whole == nullptr || !is_on_gpu(whole->value) || x.size() == 0) return x;
+  const Array positions = Array::uninitialized(DType::i64, {x.extent(slice->axis)});
+  for (int64_t next = slice->start; int64_t& position : positions.values<int64_t>()) {
+    position = std::exchange(next, next + slice->step);
+  }
+  return take(input_of(x), data(positions), slice->axis);
 }
 
 bool needs_settling(const LazyValue& value) {
@@ -170,6 +187,7 @@ class Executor::Run final : public Interpreter {
   }
 
   std::vector<Array> evaluate(std::vector<Tensor> tensors) {
+    if (executor_.home_ != nullptr) std::ranges::transform(tensors, tensors.begin(), for_any_start);
     const Graph graph(std::move(tensors));
     const std::vector<Array> inputs = input_values(graph);
     if (is_light(graph) && std::ranges::none_of(inputs, is_on_gpu)) {

@@ -126,6 +126,20 @@ def test_segments_and_loops_run_on_the_device(place):
     assert {kernel["device"] for kernel in kernels if kernel["name"] != "host"} == {GPU}
 
 
+@pytest.mark.parametrize(("axis", "direction"), [(0, 0), (1, 1)])
+def test_a_scan_plans_once_however_many_rounds_it_has(axis, direction):
+    text = f"""g (float[30] start, float[30, 30] x) => (float[30] total) {{
+      total = Scan(start, x) <num_scan_inputs = 1, scan_input_axes = [{axis}],
+        scan_input_directions = [{direction}],
+        body = b (float[30] a, float[30] row) => (float[30] next) {{ next = Sub(row, a) }}> }}"""
+    session = tercel.load(model_from(text)).prepare(GPU)
+    x, start = np.arange(900, dtype=np.float32).reshape(30, 30), np.zeros(30, np.float32)
+    rows = x.T[::-1] if axis else x
+    total = session.run({"start": start, "x": on_gpu(x)})["total"]
+    np.testing.assert_array_equal(total, (rows[1::2] - rows[::2]).sum(0))
+    assert session.stats()["plans_made"] <= 3
+
+
 def test_a_value_on_the_device_can_steer():
     text = "g (float[6] x, int64[2] shape) => (float[?, ?] y) { y = Reshape(x, shape) }"
     session = tercel.load(model_from(text)).prepare(GPU)
