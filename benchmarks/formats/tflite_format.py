@@ -106,7 +106,7 @@ SAMPLES = [
     sample("mobilenet_v2", network="mobilenet_v2"),
     sample("resnet18", network="resnet18"),
     *map(sample, ["resnet50_v2", "mobilenet_v3", "densenet", "xception", "convnext", "unet"]),
-    sample("inception", tolerance=3e-4),  # here too they differ by over 1e-4
+    sample("inception", tolerance=3e-4),  # here too they are 1e-4 apart
     *map(sample, ["encoder", *RECURRENT, "audio"]),
     Sample("detector", export_detector),
     sample("efficientnet", "f16"),
