@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 import torchvision
@@ -63,7 +64,11 @@ def text_model(kind: str, decomposed: bool = False, **settings: object) -> Netwo
     )
 
 
-SMALL_ENCODER = {"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": 4}
+SMALL_ENCODER: dict[str, Any] = {
+    "hidden_size": 384,
+    "intermediate_size": 1536,
+    "num_hidden_layers": 4,
+}
 
 
 def vision_transformer() -> Network:

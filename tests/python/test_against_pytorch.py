@@ -59,7 +59,6 @@ class Calls(torch.nn.Module):
 
 def traced(module, buffer):
     torch.jit.save(torch.jit.trace(module, module.inputs, check_trace=False), buffer)
-    # A saved trace holds numbers as tensors, which can promote otherwise.
     return torch.jit.load(io.BytesIO(buffer.getvalue()))
 
 
@@ -80,7 +79,7 @@ def compare(module, save):
     try:
         with warnings.catch_warnings(action="ignore"):
             expected = save(module, buffer)(*(x.clone() for x in module.inputs))
-    except Exception:  # noqa: BLE001
+    except Exception:
         return False
     model = tercel.load(buffer.getvalue())
     inputs = {info.name: x.numpy() for info, x in zip(model.inputs, module.inputs, strict=True)}

@@ -54,7 +54,7 @@ def run(source, **inputs):
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_results_are_pytorchs(name):
     model = tercel.load(FOLDER / name)
-    session = model.prepare(state={"total.next": "total"} if name.startswith("Counter") else {})
+    session = model.prepare()
     for inputs, expected in cases_of(name, model):
         for ours, theirs in zip(session.run(inputs).values(), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, strict=True)
@@ -127,6 +127,16 @@ def test_missing_operators_are_listed_at_once():
     body = "a, b = torch.linalg_qr(x)\nreturn ops.vendor.foo(torch.digamma(a), torch.digamma(b))"
     with pytest.raises(tercel.Error, match=r"3 operators.*aten.digamma \(2.*linalg_qr.*vendor.foo"):
         tercel.load(scripted(body))
+
+
+def test_a_traces_numbers_do_not_widen_its_tensors():
+    entries = entries_of("WritesThroughViews_traced.pt")
+    code = entries["archive/code/__torch__.py"].decode()
+    start = code[: code.index("\n", code.index(") ->"))]
+    body = "return torch.mul(torch.sum(torch.to(x, 3), dtype=3), CONSTANTS.c0)"
+    entries["archive/code/__torch__.py"] = f"{start}\n    {body}\n"
+    (y,) = run(zipped(entries), x=np.ones((3, 4), "f"))
+    np.testing.assert_array_equal(y, np.int32(24), strict=True)
 
 
 def test_a_custom_operator():

@@ -103,9 +103,10 @@ std::string_view Zip::read(std::string_view name) {
     const auto* text = reinterpret_cast<const Bytef*>(entry.inflated.data());
     if (crc32_z(0, text, entry.inflated.size()) != entry.checksum) entry.inflated.clear();
   }
-  if (!has_header || entry.inflated.size() != entry.size)
+  if (!has_header || entry.inflated.size() != entry.size) {
     fail(ErrorCode::invalid_model, "its entry {:?} is damaged, or compressed in an unusual way",
          name);
+  }
   return entry.inflated;
 }
 

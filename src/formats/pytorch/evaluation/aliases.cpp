@@ -98,7 +98,10 @@ void replace(Machine& machine, Cell* container, Object content) {
 }
 
 void make_view(Cell* cell, Cell* parent, Operation operation) {
-  if (parent->depth == most_views_on_views) return may_alias(cell, parent);
+  if (parent->depth == most_views_on_views) {
+    may_alias(cell, parent);
+    return;
+  }
   std::get<Symbol>(cell->content).made_from = operation.operands[0];
   cell->parent = parent;
   cell->depth = parent->depth + 1;

@@ -80,9 +80,10 @@ Result on_text(Machine& machine, std::string_view name, std::string_view text,
   if (arguments.size() < 2) return {};
   if (name == "join") {
     std::string all;
-    for (const Object& item : known_aggregate(arguments[1]).items)
+    for (const Object& item : known_aggregate(arguments[1]).items) {
       all.append(all.empty() ? "" : machine.heap.text(std::string(text)))
           .append(machine.heap.text(to_text(item)));
+    }
     return machine.heap.text(std::move(all));
   }
   const auto* other = std::get_if<std::string_view>(&arguments[1]);

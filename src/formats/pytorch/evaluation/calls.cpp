@@ -147,9 +147,10 @@ Objects with_unpacked_weights(Objects arguments) {
   if (packed != nullptr && packed->type.ends_with(".LinearPackedParamsBase") &&
       packed->items.size() == 1)
     packed = if_aggregate(packed->items[0]);
-  if (packed != nullptr && packed->form == Form::tuple)
+  if (packed != nullptr && packed->form == Form::tuple) {
     arguments.insert(arguments.erase(arguments.begin() + 1), packed->items.begin(),
                      packed->items.end());
+  }
   return arguments;
 }
 

@@ -76,7 +76,7 @@ class Method {
       }
       return heap_.list(std::move(all));
     }
-    if (name_ == "slice" && std::all_of(arguments_.begin(), arguments_.end(), is_known)) {
+    if (name_ == "slice" && std::ranges::all_of(arguments_, is_known)) {
       const auto [start, count, step] =
           ops::stretch_of(bound(1), bound(2), bound(3).value_or(1), std::ssize(items));
       Objects part;

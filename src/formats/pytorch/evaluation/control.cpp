@@ -83,7 +83,10 @@ void emit_loop(Machine& machine, const Object& goes_on, const Evaluation& condit
       body();
       again = slot_of(machine, truth_of(machine, condition()));
     });
-    if (raised) return check(machine, call(machine, "__not__", {goes_on}), *raised);
+    if (raised) {
+      check(machine, call(machine, "__not__", {goes_on}), *raised);
+      return;
+    }
 
     add_written_cells(round, carried);
     Join join(machine, before, round);
@@ -178,14 +181,15 @@ void count_up(Machine& machine, const Object& count,
     machine.heap.write(counter, call(machine, "add", {position, int64_t{1}}));
   };
   const auto* known = std::get_if<int64_t>(&count);
-  if (known != nullptr && *known > most_unrolled_rounds)
-    return emit_loop(machine, true, goes_on, round);
   const auto* symbol = std::get_if<Symbol>(&count);
-  if (symbol == nullptr || !machine.upper_bounds.contains(symbol->slot))
-    return loop(machine, goes_on, round);
   try {
-    loop(machine, goes_on, round);
+    if (known != nullptr && *known > most_unrolled_rounds) {
+      emit_loop(machine, true, goes_on, round);
+    } else {
+      loop(machine, goes_on, round);
+    }
   } catch (const Error&) {
+    if (symbol == nullptr || !machine.upper_bounds.contains(symbol->slot)) throw;
     // It zips a tensor with a list that only unrolling can index, so it has to reach that list's
     // end.
     const int64_t bound = machine.upper_bounds.at(symbol->slot);

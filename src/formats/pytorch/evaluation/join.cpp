@@ -148,8 +148,8 @@ Object Join::symbol(const std::array<Object, 2>& pair) {
   const std::array symbols{std::get_if<Symbol>(pair.data()), std::get_if<Symbol>(&pair[1])};
   const bool is_shared =
       symbols[0] != nullptr && symbols[1] != nullptr && symbols[0]->slot == symbols[1]->slot;
-  trail.insert(trail.end(),
-               {static_cast<int>(result.type), result.may_be_none, result.in_doubt, is_shared});
+  trail.insert(trail.end(), {static_cast<int>(result.type), result.may_be_none ? 1 : 0,
+                             result.in_doubt ? 1 : 0, is_shared ? 1 : 0});
   result.slot = is_shared ? symbols[0]->slot : results.emplace_back(machine_.listing.new_slot());
   for (int side = 0; side < 2 && !is_shared; ++side)
     paths_[side]->extend(machine_, [&] { sources[side].push_back(slot_of(machine_, pair[side])); });

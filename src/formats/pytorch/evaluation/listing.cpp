@@ -8,6 +8,17 @@
 #include "formats/pytorch/evaluation/steps.h"
 
 namespace tercel::pytorch {
+namespace {
+
+void add_reads(const Line& line, std::vector<Slot>& slots) {
+  slots.insert(slots.end(), line.step.inputs.begin(), line.step.inputs.end());
+  for (const Block& block : line.blocks) {
+    slots.insert(slots.end(), block.outputs.begin(), block.outputs.end());
+    for (const Line& inner : block.lines) add_reads(inner, slots);
+  }
+}
+
+}  // namespace
 
 Slot Listing::new_slot() {
   slots_.emplace_back();
@@ -30,6 +41,40 @@ void Listing::name_weight(Slot slot, std::string name) {
 void Listing::add_output(Slot slot, ValueInfo info) {
   body_.outputs.push_back(slot);
   outputs_.push_back(std::move(info));
+}
+
+void Listing::add_state(std::string name, Slot initial, Slot next) {
+  if (next == initial) return;
+  if (!constant_in(initial))
+    fail(ErrorCode::unsupported, "Tercel cannot keep {:?} as a state", name);
+  states_.push_back({std::move(name), initial, next});
+}
+
+std::map<std::string, std::string> Listing::declare_states() {
+  if (states_.empty()) return {};
+  std::vector<std::vector<Slot>> reads(slots_.size() + body_.lines.size());
+  // A line is a node between its results and all that it and its blocks read.
+  for (size_t node = slots_.size(); const Line& line : body_.lines) {
+    for (const Slot slot : line.step.outputs) reads[slot].push_back(static_cast<Slot>(node));
+    add_reads(line, reads[node++]);
+  }
+  for (const State& state : states_) reads[state.initial].push_back(state.next);
+  std::vector<bool> matters(reads.size());
+  for (std::vector<Slot> pending = body_.outputs; !pending.empty();) {
+    const Slot slot = pending.back();
+    pending.pop_back();
+    if (!matters[slot]) pending.insert(pending.end(), reads[slot].begin(), reads[slot].end());
+    matters[slot] = true;
+  }
+
+  std::map<std::string, std::string> links;
+  for (const auto& [name, initial, next] : states_) {
+    if (!matters[initial]) continue;
+    add_input(initial, {name, constant_in(initial).dtype()});
+    add_output(next, {name + ".next", constant_in(initial).dtype()});
+    links[name + ".next"] = name;
+  }
+  return links;
 }
 
 void Listing::prune_branches(Line& line) {
@@ -83,6 +128,7 @@ Program Listing::finish(std::string format) && {
     body_.lines.push_back({Step{
         outputs_[0].name, "checked", &steps::first_operand, 0, body_.checks, {body_.outputs[0]}}});
   }
+  std::map<std::string, std::string> state = declare_states();
   prune(body_);
   for (const auto& [slot, info] : inputs_) slots_[slot].is_needed = true;
 
@@ -105,7 +151,9 @@ Program Listing::finish(std::string format) && {
     if (!names.insert(info.name).second) info.name += fmt::format("#{}", i);
     builder.add_output(body_.outputs[i++], std::move(info));
   }
-  return std::move(builder).finish();
+  Program program = std::move(builder).finish();
+  program.state = std::move(state);
+  return program;
 }
 
 }  // namespace tercel::pytorch

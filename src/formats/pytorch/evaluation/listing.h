@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,9 @@ class Listing {
   void add_input(Slot slot, ValueInfo info) { inputs_.emplace_back(slot, std::move(info)); }
   void add_output(Slot slot, ValueInfo info);
 
+  /// A constant that the model changes to `next`. If an output depends on it, sessions carry it.
+  void add_state(std::string name, Slot initial, Slot next);
+
   /// Where steps go.
   Block& block() { return *open_; }
   /// Gives the block that was open before.
@@ -53,13 +57,22 @@ class Listing {
     bool is_needed = false;
   };
 
+  struct State {
+    std::string name;
+    Slot initial;
+    Slot next;
+  };
+
+  /// Gives the input of each output that it adds.
+  std::map<std::string, std::string> declare_states();
   void prune(Block& block);
-  void prune_branches(Line& line);
+  static void prune_branches(Line& line);
   static void emit(Block& block, ProgramBuilder& builder);
 
   std::deque<Definition> slots_;
   std::vector<std::pair<Slot, ValueInfo>> inputs_;
   std::vector<ValueInfo> outputs_;
+  std::vector<State> states_;
   Block body_;
   Block* open_ = &body_;
 };

@@ -46,7 +46,7 @@ void Heap::write(Cell* cell, Object content) {
 
 const Object& contents_of(const Object& object) {
   const auto* cell = std::get_if<Cell*>(&object);
-  return cell != nullptr ? (*cell)->content : object;
+  return cell != nullptr ? (*cell)->content : object;  // NOLINT(*-ref-from-parameter)
 }
 
 const Aggregate* if_aggregate(const Object& object, std::optional<Form> form) {
@@ -57,9 +57,10 @@ const Aggregate* if_aggregate(const Object& object, std::optional<Form> form) {
 void refuse(const Object& object, std::string_view wanted) {
   if (const auto* unusable = if_holds<Unusable>(object))
     fail(ErrorCode::unsupported, "Tercel lacks {}", unusable->what);
-  if (if_holds<Symbol>(object) != nullptr)
+  if (if_holds<Symbol>(object) != nullptr) {
     fail(ErrorCode::unsupported, "{} must be known at load here, and only a run can tell it",
          wanted);
+  }
   fail(ErrorCode::invalid_model, "{:?} stands in place of {}", to_text(object), wanted);
 }
 

@@ -45,14 +45,6 @@ void add_outputs(Machine& machine, const Object& result,
   add_named(machine, result, "", declare, 0);
 }
 
-void add_state(Machine& machine, const std::string& name, Slot initial, Slot now) {
-  const Tensor& value = machine.listing.constant_in(initial);
-  if (now == initial) return;
-  if (!value) fail(ErrorCode::unsupported, "Tercel cannot keep {:?} as a state", name);
-  machine.listing.add_input(initial, {name, value.dtype()});
-  machine.listing.add_output(now, {name + ".next", value.dtype()});
-}
-
 Program evaluated(Machine& machine, std::string format, const std::function<void()>& evaluate) {
   try {
     evaluate();

@@ -9,10 +9,6 @@ namespace tercel::pytorch {
 void add_outputs(Machine& machine, const Object& result,
                  const std::function<void(Slot, ValueInfo&)>& declare = {});
 
-/// If the model has changed the constant `initial`, which is its buffer or attribute of that name,
-/// makes an optional input of it, and an output of what it is `now`.
-void add_state(Machine& machine, const std::string& name, Slot initial, Slot now);
-
 /// Runs `evaluate`, and gives the program. Missing operators come before the errors that follow
 /// from them.
 Program evaluated(Machine& machine, std::string format, const std::function<void()>& evaluate);

@@ -30,7 +30,8 @@ class Payloads {
           values_.emplace(known_text(dict.keys[i]), dict.items[i]);
         continue;
       }
-      const Json list = Json::parse(archive.read(folder + model + "_" + kind + "_config.json"));
+      const Json list =
+          Json::parse(archive.read(fmt::format("{}{}_{}_config.json", folder, model, kind)));
       for (const auto& [name, payload] : list.at("config").items()) {
         const std::string entry = folder + payload.at("path_name").get<std::string>();
         values_.emplace(name,
@@ -115,7 +116,7 @@ class Importer {
                   if (descriptions.contains(slot)) describe(*descriptions.at(slot), info);
                 });
     for (const auto& [name, initial] : held_)
-      add_state(machine_, printable(name), initial, slot_of(machine_, payloads_.at(name)));
+      machine_.listing.add_state(printable(name), initial, slot_of(machine_, payloads_.at(name)));
   }
 
  private:
@@ -182,9 +183,10 @@ Program import_exported(Zip& archive, const Source& source, const LoadOptions& o
   Program program = evaluated(machine, "PyTorch, exported program", [&] {
     try {
       const Json document = Json::parse(archive.read("models/" + model + ".json"));
-      if (const int schema = document.at("schema_version").at("major"); schema != known_schema)
+      if (const int schema = document.at("schema_version").at("major"); schema != known_schema) {
         fail(ErrorCode::unsupported, "its schema has the version {}, and Tercel reads {}", schema,
              known_schema);
+      }
       producer += " " + printable(text_of(document.at("torch_version")));
       Importer(machine, document, Payloads(machine, archive, source, model)).run();
     } catch (const Json::exception& error) {

@@ -64,6 +64,7 @@ std::vector<Tensor> Arguments::items_of(const Argument& argument) const {
   if (!is_given(argument)) return {};
   if (!is_list(argument.type) && argument.type != Type::complex) return {tensor_of(argument)};
   std::vector<Tensor> items;
+  items.reserve(argument.items.size());
   for (const Argument& item : argument.items) items.push_back(tensor_of(item));
   if (argument.operand >= 0) {
     std::ranges::copy(sequence_in(call_->value(argument.operand)).items(),

@@ -21,9 +21,10 @@ Tensor scaled_attention(Args a) {
   };
   const Tensor key = for_each_head(a.tensor("key"));
   Tensor bias = a.optional("attn_mask");
-  if (bias)
+  if (bias) {
     bias =
         bias.dtype() == DType::boolean ? as_bias(bias, query.dtype()) : cast(bias, query.dtype());
+  }
   const kind::Attention settings{a.real("scale", 1 / std::sqrt(query.extent(-1))),
                                  static_cast<bool>(bias)};
   if (a.flag("is_causal")) {

@@ -81,9 +81,10 @@ Tensor pad_in_mode(Args a, std::string_view mode) {
     before[x.rank() - 1 - i] = amounts[2 * i];
     after[x.rank() - 1 - i] = amounts[2 * i + 1];
   }
-  if (mode == "constant")
+  if (mode == "constant") {
     return pad(x, before, after,
                a.has("value") ? a.as(x.dtype(), "value") : ops::zero_of(x.dtype()));
+  }
   if (mode == "circular") return ops::extend(x, before, after, ops::Extension::wrap);
   require(mode == "reflect" || mode == "replicate", "there is no padding mode {:?}", mode);
   // These two crop last.

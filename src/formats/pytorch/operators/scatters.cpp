@@ -93,7 +93,7 @@ Tensor undone(const Tensor& stand_in, const Tensor& base, const Tensor& view, co
   Tensors path{view};
   while (!same(path.back(), stand_in)) {
     if (!is<kind::Reshape, kind::Transpose, kind::Slice>(path.back())) return {};
-    path.push_back(Tensor(input_of(path.back())));
+    path.push_back(input_of(path.back()));
   }
   Tensors before(path.size(), base);
   for (size_t i = path.size() - 1; i-- > 0;) before[i] = with_inputs(path[i], {before[i + 1]});

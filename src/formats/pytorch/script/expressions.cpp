@@ -4,6 +4,7 @@
 #include "formats/pytorch/evaluation/calls.h"
 #include "formats/pytorch/script/evaluator.h"
 #include "formats/pytorch/script/nested.h"
+#include "reference/reference.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -19,6 +20,21 @@ std::string_view operator_name(std::string_view path) {
   for (const std::string_view prefix : {"torch.", "ops.aten.", "ops.prim.", "ops."}) {
     if (path.starts_with(prefix)) return path.substr(prefix.size());
   }
+  return {};
+}
+
+bool is_arithmetic(std::string_view name) {
+  if (name.ends_with('_')) name.remove_suffix(1);
+  return is_among(name, {"add", "sub", "mul", "div", "floor_divide"});
+}
+
+/// The value of a constant int64 or float64 tensor without axes.
+std::optional<Object> number_in(const Machine& machine, const Object& object) {
+  if (type_of(object) != Type::tensor) return {};
+  const Tensor& x = machine.listing.constant_in(if_holds<Symbol>(object)->slot);
+  if (!x || x.rank() > 0) return {};
+  if (x.dtype() == DType::i64) return reference::evaluate(x).to_integers()[0];
+  if (x.dtype() == DType::f64) return reference::evaluate(x).to_doubles()[0];
   return {};
 }
 
@@ -134,9 +150,14 @@ Object Evaluator::call_named(std::string_view path, const Objects& arguments,
                              const Keywords& keywords) {
   if (const std::string_view name = operator_name(path); !name.empty()) {
     machine_.place = frame_->place;
+    Objects given = arguments;
+    // A trace holds the 2 of `x * 2` as a constant tensor, which still promotes as a number does.
+    if (given.size() > 1 && type_of(given[0]) == Type::tensor && is_arithmetic(name)) {
+      const std::optional<Object> number = number_in(machine_, given[1]);
+      if (number && std::ranges::count(constants_, given[1]) > 0) given[1] = *number;
+    }
     const bool is_old = is_among(name, {"div", "div_"}) && code_.has_old_division();
-    return call(machine_, is_old ? heap_.text("_old_" + std::string(name)) : name, arguments,
-                keywords);
+    return call(machine_, is_old ? heap_.text("_old_" + std::string(name)) : name, given, keywords);
   }
   if (const auto* forked =
           path == "fork" && !arguments.empty() ? std::get_if<Name>(arguments.data()) : nullptr) {

@@ -62,9 +62,9 @@ class Modules {
       const Object& now = cell->content;
       if (now == value && contents_of(now) == held && has_same_items) continue;
       if (const auto* initial = std::get_if<Symbol>(&held);
-          initial && type_of(now) == initial->type) {
+          initial != nullptr && type_of(now) == initial->type) {
         if (states_.insert(initial->slot).second)
-          add_state(machine_, name, initial->slot, slot_of(machine_, now));
+          machine_.listing.add_state(name, initial->slot, slot_of(machine_, now));
       } else if (!is_cached_setting(held, now) &&
                  (!has_same_items || !are_same_tensors(held, contents_of(now)))) {
         fail(ErrorCode::unsupported,

@@ -35,9 +35,10 @@ Object Evaluator::evaluate_alone(const Expression& expression) {
 
 Object Evaluator::invoke(const Function& function, const Objects& arguments,
                          const Keywords& keywords, std::string place) {
-  if (arguments.size() > function.parameters.size())
+  if (arguments.size() > function.parameters.size()) {
     fail(ErrorCode::invalid_model, "a function of {} parameters gets {} arguments",
          function.parameters.size(), arguments.size());
+  }
   Frame frame{heap_.now(), std::move(place)};
   const Override in_it(frame_, &frame);
   for (size_t i = 0; const auto& [name, type, fallback] : function.parameters) {

@@ -35,13 +35,22 @@ void Tokens::advance() {
   const std::string_view blanks = open_brackets_ > 0 ? " \r\n" : " \r";
   take(Kind::sign, rest_.find_first_not_of(blanks));
   line_ += std::ranges::count(text_, '\n');
-  if (rest_.empty() || rest_[0] == '\n') return next_line();
+  const char first = rest_.empty() ? '\n' : rest_[0];
+  if (first == '\n') {
+    next_line();
+  } else if (is_digit(first) || (first == '-' && rest_.size() > 1 && is_digit(rest_[1]))) {
+    read_number();
+  } else if (first == '"' || first == '\'') {
+    read_string();
+  } else if (is_in_word(first)) {
+    take(Kind::word, std::ranges::find_if_not(rest_, is_in_word) - rest_.begin());
+  } else {
+    read_sign();
+  }
+}
+
+void Tokens::read_sign() {
   const char first = rest_[0];
-  if (is_digit(first) || (first == '-' && rest_.size() > 1 && is_digit(rest_[1])))
-    return read_number();
-  if (first == '"' || first == '\'') return read_string();
-  if (is_in_word(first))
-    return take(Kind::word, std::ranges::find_if_not(rest_, is_in_word) - rest_.begin());
   if (first == '(' || first == '[' || first == '{') ++open_brackets_;
   if (first == ')' || first == ']' || first == '}') --open_brackets_;
   constexpr auto pairs =
@@ -50,13 +59,14 @@ void Tokens::advance() {
 }
 
 void Tokens::read_number() {
-  const char* end = rest_.data() + rest_.size();
+  const char* first = std::to_address(rest_.begin());
+  const char* end = std::to_address(rest_.end());
   int64_t integer = 0;
   double real = 0;
-  const auto whole = std::from_chars(rest_.data(), end, integer);
-  const char* last = std::from_chars(rest_.data(), end, real).ptr;
+  const auto whole = std::from_chars(first, end, integer);
+  const char* last = std::from_chars(first, end, real).ptr;
   value_ = whole.ec == std::errc() && whole.ptr == last ? Object(integer) : Object(real);
-  take(Kind::literal, last - rest_.data());
+  take(Kind::literal, last - first);
 }
 
 void Tokens::read_string() {

@@ -31,6 +31,7 @@ class Tokens {
   void next_line();
   void read_number();
   void read_string();
+  void read_sign();
   void take(Kind kind, size_t length);
 
   Heap& heap_;
