@@ -10,7 +10,7 @@
 namespace tercel {
 
 Tensor tile_axes(const Call& call) {
-  Tensor x = call.input(0);
+  const Tensor& x = call.input(0);
   const Shape repeats = Shape(call.integers(1));
   require(repeats.size() == x.rank(), "the repeats {} do not fit the axes of {}", repeats,
           x.shape());

@@ -106,6 +106,7 @@ std::vector<Tensor> split_evenly(const Tensor& x, int64_t axis, int64_t parts) {
 
 std::vector<Tensor> unstack(const Tensor& x, int64_t axis) {
   std::vector<Tensor> parts;
+  parts.reserve(x.extent(axis));
   for (int64_t i = 0; i < x.extent(axis); ++i) parts.push_back(select(x, axis, i));
   return parts;
 }

@@ -22,11 +22,15 @@ def test_results_are_tensorflows(name):
 @needs_models
 def test_keyword_spotting():
     path = MODELS / "keywords_saved_model"
-    loaded, session = tf.saved_model.load(str(path)), tercel.load(path).prepare()
-    for batch in (1, 5):
-        x = np.random.default_rng(batch).normal(0, 4, (batch, 49, 10, 1)).astype(np.float32)
-        expected = loaded.signatures["serving_default"](input_1=x)["dense"]
-        np.testing.assert_allclose(session.run({"input_1": x})["dense"], expected, 1e-4, 1e-7)
+    session = tercel.load(path).prepare()
+    with tf.Graph().as_default(), tf.compat.v1.Session() as theirs:
+        graph = tf.compat.v1.saved_model.load(theirs, ["serve"], str(path))
+        signature = graph.signature_def["serving_default"]
+        for batch in (1, 5):
+            x = np.random.default_rng(batch).normal(0, 4, (batch, 49, 10, 1)).astype(np.float32)
+            feed = {signature.inputs["input_1"].name: x}
+            expected = theirs.run(signature.outputs["dense"].name, feed)
+            np.testing.assert_allclose(session.run({"input_1": x})["dense"], expected, 1e-4, 1e-7)
 
 
 @needs_models

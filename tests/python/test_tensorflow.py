@@ -211,7 +211,9 @@ def test_missing_and_truncated_files_are_named(tmp_path):
 def damaged(data, dice):
     data = bytearray(data[: dice.randrange(len(data))] if dice.random() < 0.1 else data)
     for _ in range(dice.randint(1, 2) if data else 0):
-        data[dice.randrange(len(data))] ^= dice.choice([1, 2, 4, 64, 128, 255])
+        place = dice.randrange(len(data))
+        if data[place]:  # a zero may be the high byte of a size, and a huge job is no error
+            data[place] ^= dice.choice([1, 2, 4, 64, 128, 255])
     return bytes(data)
 
 

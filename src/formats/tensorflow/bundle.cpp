@@ -82,7 +82,8 @@ class Table {
       if (shared > key.size()) fail_as_damaged();
       key.resize(shared);
       key += take_bytes(rest, own);
-      if ((work_left_ -= std::ssize(key) + 1) < 0) fail_as_damaged();
+      work_left_ -= std::ssize(key) + 1;
+      if (work_left_ < 0) fail_as_damaged();
       visit(key, take_bytes(rest, value_size));
     }
   }
@@ -147,9 +148,10 @@ Bundle::Bundle(Source& model) : model_(model) {
 Tensor Bundle::tensor(std::string_view name) {
   return reading("variable", name, [&] {
     const auto found = entries_.find(name);
-    if (found == entries_.end())
+    if (found == entries_.end()) {
       fail(ErrorCode::invalid_model,
            "the index lacks it; is the folder \"variables\" from another model?");
+    }
     Entry& entry = found->second;
     if (!entry.value) entry.value = read(entry.description);
     return entry.value;
@@ -159,9 +161,10 @@ Tensor Bundle::tensor(std::string_view name) {
 Bundle::Shard& Bundle::shard(int64_t number) {
   if (number < 0 || number >= shard_count_) fail_as_damaged();
   Shard& shard = shards_[number];
-  if (shard.source == nullptr)
+  if (shard.source == nullptr) {
     shard.source =
         &open_variables(model_, fmt::format("data-{:05}-of-{:05}", number, shard_count_));
+  }
   return shard;
 }
 
@@ -181,7 +184,8 @@ Tensor Bundle::read(const Message& description) {
          data.source->name(), describe_file(bytes));
   }
   // Variables that overlap could have a small file copied without end.
-  if ((data.bytes_taken += size) > std::ssize(bytes)) fail_as_damaged();
+  data.bytes_taken += size;
+  if (data.bytes_taken > std::ssize(bytes)) fail_as_damaged();
   const std::string_view elements = bytes.substr(offset, size);
   return dtype == DType::string ? read_strings(shape, elements)
                                 : data.source->weight(dtype, shape, elements);

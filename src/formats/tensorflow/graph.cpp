@@ -138,9 +138,10 @@ const Function& Library::function(std::string_view name) {
     std::unordered_map<std::string_view, std::string_view> returned;
     for (const Message& entry : definition->message.messages(field::function::ret))
       returned[entry.text(field::entry::key)] = entry.text(field::entry::value);
-    for (const Message& result : definition->signature.messages(field::op::output_arg))
+    for (const Message& result : definition->signature.messages(field::op::output_arg)) {
       function.whole.results.push_back(
           port_in_function(function, returned[result.text(field::op::arg_name)]));
+    }
   });
   return function;
 }
@@ -179,9 +180,10 @@ void Library::read_nodes(Function& function, const std::vector<Message>& nodes) 
                                                          : port_in_function(function, input));
         }
       }
-      for (const Message& entry : node.messages(field::node::attr))
+      for (const Message& entry : node.messages(field::node::attr)) {
         operation.attributes.emplace_back(entry.text(field::entry::key),
                                           entry.message(field::entry::value));
+      }
     });
     for (const Port input : operation.inputs) function.nodes[input.node].is_used = true;
     for (const int control : operation.controls) function.nodes[control].is_used = true;

@@ -46,9 +46,10 @@ std::vector<Terminal> terminals_of(const Message& signature, Field side, const F
       terminals.push_back(
           {main.port_named(tensor.text(field::tensor_info::name)),
            {std::string(entry.first), dtype_from_code(tensor.integer(field::tensor_info::dtype))}});
-      if (tensor.has(field::tensor_info::tensor_shape))
+      if (tensor.has(field::tensor_info::tensor_shape)) {
         terminals.back().info.shape =
             read_declared_shape(tensor.message(field::tensor_info::tensor_shape));
+      }
     });
   }
   std::ranges::stable_sort(terminals, {}, [](const Terminal& terminal) {

@@ -112,13 +112,15 @@ class Lowering {
   Tensor restored(const Place& place) {
     const Operation& names = scopes_.origin(place.input(1)).operation();
     auto [keys, is_new] = restored_names_.try_emplace(&names);
-    if (is_new)
+    if (is_new) {
       keys->second = names.attribute("value")
                          .message(field::attribute::tensor)
                          .texts(field::tensor::string_val);
-    if (place.port.index >= std::ssize(keys->second))
+    }
+    if (place.port.index >= std::ssize(keys->second)) {
       fail(ErrorCode::invalid_model, "node {:?} does not name what it restores",
            place.operation().name);
+    }
     if (!bundle_) bundle_.emplace(source_);
     return bundle_->tensor(keys->second[place.port.index]);
   }
@@ -136,21 +138,32 @@ class Lowering {
   void describe(const Place& place, Step& step) {
     const Operation& operation = place.operation();
     scopes_.spend(work_of_step + std::ssize(operation.name) / 8);
-    if (is_any_of(operation.type, {"Placeholder", "PlaceholderV2"}))
+    if (is_any_of(operation.type, {"Placeholder", "PlaceholderV2"})) {
       fail(ErrorCode::invalid_model,
            "its outputs need the placeholder {:?}, which is not one of its inputs", operation.name);
+    }
     step.name = operation.name;
     step.operation = operation.type;
     step.implementation = find_operator(operation.type);
     const std::vector<const Piece*> pieces = scopes_.library().pieces(operation);
-    if (is_loop(operation)) return describe_loop(place, *pieces[0], *pieces[1], step);
-    if (!pieces.empty()) return describe_branches(place, pieces, step);
+    if (is_loop(operation)) {
+      describe_loop(place, *pieces[0], *pieces[1], step);
+    } else if (!pieces.empty()) {
+      describe_branches(place, pieces, step);
+    } else {
+      describe_plain(place, step);
+    }
+  }
 
+  void describe_plain(const Place& place, Step& step) {
+    const Operation& operation = place.operation();
     for (size_t i = 0; i < operation.inputs.size(); ++i)
       step.inputs.push_back(i == 0 && fills_table(operation) ? left_out : slot_of(place.input(i)));
     const auto custom = options_.operators.find(step.operation);
-    if (step.implementation == nullptr && custom == options_.operators.end())
-      return missing_.add(operation.type, operation.name);
+    if (step.implementation == nullptr && custom == options_.operators.end()) {
+      missing_.add(operation.type, operation.name);
+      return;
+    }
     reading("node", operation.name, [&] {
       for (const auto& [key, value] : operation.attributes) {
         if (key.starts_with('_')) continue;
@@ -220,9 +233,10 @@ class Lowering {
 
   void describe_loop(const Place& loop, const Piece& condition, const Piece& body, Step& step) {
     Scope& scope = open_round(loop, body);
-    if (body.results.size() != body.parameters.size() || condition.results.size() != 1)
+    if (body.results.size() != body.parameters.size() || condition.results.size() != 1) {
       fail(ErrorCode::invalid_model, "the functions of node {:?} do not give what a loop needs",
            step.name);
+    }
     Integers roles;
     std::vector<Place> results;
     for (size_t i = 0; i < body.results.size(); ++i) {

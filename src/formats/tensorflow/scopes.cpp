@@ -27,7 +27,8 @@ Scopes::Scopes(Library& library, int64_t model_bytes)
 }
 
 void Scopes::spend(int64_t work) {
-  if ((work_left_ -= work) < 0) {
+  work_left_ -= work;
+  if (work_left_ < 0) {
     fail(ErrorCode::unsupported,
          "its functions expand past Tercel's limit, or a node depends on its own result");
   }

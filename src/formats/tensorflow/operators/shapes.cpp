@@ -25,9 +25,10 @@ Tensor as_list(const Shape& shape, DType dtype) {
 std::vector<Tensor> shapes_of(const Call& call) {
   std::vector<Tensor> shapes;
   shapes.reserve(call.input_count());
-  for (int i = 0; i < call.input_count(); ++i)
+  for (int i = 0; i < call.input_count(); ++i) {
     shapes.push_back(
         as_list(shape_in(call.value(i)), type_attribute(call, "out_type", DType::i32)));
+  }
   return shapes;
 }
 
