@@ -17,4 +17,6 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string in_hex(const Fingerprint& x) { return fmt::format("{:016x}{:016x}", x.high, x.low); }
+
 }  // namespace tercel

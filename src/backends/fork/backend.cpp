@@ -4,9 +4,9 @@
 
 #include "backends/draft.h"
 #include "backends/fork/contest.h"
-#include "backends/fork/piece.h"
 #include "backends/fork/relay.h"
 #include "backends/gpu/kernels/custom.h"
+#include "backends/piece.h"
 #include "core/text.h"
 #include "graph/custom.h"
 #include "passes/widen.h"

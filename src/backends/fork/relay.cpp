@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "backends/fork/piece.h"
 #include "backends/gpu/device.h"
+#include "backends/piece.h"
 #include "core/stopwatch.h"
 #include "graph/labels.h"
 

@@ -14,6 +14,7 @@
 #include "core/fail.h"
 #include "core/file.h"
 #include "core/replacement.h"
+#include "core/text.h"
 
 namespace tercel {
 namespace {
@@ -21,8 +22,6 @@ namespace {
 constexpr std::string_view title = "Tercel's fork table, version ";
 constexpr std::string_view version = "1\n";
 constexpr size_t digits = 16;  // of half a fingerprint
-
-std::string in_hex(const Fingerprint& x) { return fmt::format("{:016x}{:016x}", x.high, x.low); }
 
 std::string seal_of(std::string_view text) {
   return in_hex(Fingerprint::of_bytes(std::as_bytes(std::span(text)))) + '\n';

@@ -3,8 +3,6 @@
 
 #include "backends/gpu/kernel_cache.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -13,6 +11,7 @@
 
 #include "backends/gpu/source/prelude.h"
 #include "core/replacement.h"
+#include "core/text.h"
 #include "tercel/error.h"
 
 namespace tercel::gpu {
@@ -25,8 +24,6 @@ constexpr std::string_view ending = ".kernel";
 Fingerprint fingerprint_of_text(std::string_view text) {
   return Fingerprint::of_bytes(std::as_bytes(std::span(text)));
 }
-
-std::string in_hex(const Fingerprint& x) { return fmt::format("{:016x}{:016x}", x.high, x.low); }
 
 std::string seal(const fs::path& file, std::string_view binary) {
   return in_hex(fingerprint_of(file.filename().string(), fingerprint_of_text(binary)));

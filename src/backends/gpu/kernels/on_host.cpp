@@ -1,36 +1,19 @@
 // A group that has no kernel runs as a plan of its own on the CPU.
 
-#include <unordered_map>
+#include <algorithm>
 
 #include "backends/gpu/kernels/kernels.h"
-#include "backends/gpu/source/tail.h"
+#include "backends/gpu/step.h"
+#include "backends/piece.h"
 #include "graph/labels.h"
 
 namespace tercel::gpu {
 namespace {
 
-/// The group by itself. Its inputs stand for the operands that are not constant, in order.
-Graph graph_of(const Group& group, std::span<const Tensor> operands) {
-  std::unordered_map<Fingerprint, Tensor> copies;
-  std::vector<Tensor> inputs;
-  for (const Tensor& x : operands) {
-    copies[identity_of(x)] = inputs.emplace_back(placeholder(x.dtype(), x.shape()));
-  }
-  for (const Tensor& x : group.nodes) {
-    std::vector<Tensor> own = inputs_of(x);
-    for (Tensor& operand : own) {
-      if (const auto found = copies.find(identity_of(operand)); found != copies.end()) {
-        operand = found->second;
-      }
-    }
-    copies[identity_of(x)] = with_inputs(x, std::move(own));
-  }
-  return {std::move(inputs), {copies.at(identity_of(group.result()))}};
-}
-
-void emit_download(PlanBuilder& builder, std::span<const Tensor> operands) {
+void emit_download(PlanBuilder& builder, std::span<const int> sources) {
   std::vector<View> views;
-  for (const Tensor& x : operands) views.push_back(builder.row_major(builder.view(x)));
+  for (const int source : sources)
+    views.push_back(builder.row_major(builder.view(builder.graph().nodes()[source])));
   Step step(builder);
   std::vector<Place> places;
   places.reserve(views.size());
@@ -53,12 +36,13 @@ void emit_download(PlanBuilder& builder, std::span<const Tensor> operands) {
 
 void lower_on_host(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
-  std::vector<Tensor> operands = operands_of(group.nodes);
-  std::erase_if(operands, is_constant);
-  emit_download(builder, operands);
+  const std::vector<Tensor>& nodes = builder.graph().nodes();
+  const Piece piece = cut_piece(builder.graph(), {&x, 1}, [&](int index) {
+    return std::ranges::none_of(group.nodes, std::bind_front(same, nodes[index]));
+  });
+  emit_download(builder, piece.sources);
 
-  const std::shared_ptr<const Plan> plan =
-      builder.target().host->compile(graph_of(group, operands));
+  const std::shared_ptr<const Plan> plan = builder.target().host->compile(piece.graph);
   const auto compute = [plan, dtype = x.dtype(), shape = x.shape()](Frame& frame) {
     const Array result = Array::uninitialized(dtype, shape);
     plan->run(frame.staged, {&result, 1}, {});

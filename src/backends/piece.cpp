@@ -1,4 +1,4 @@
-#include "backends/fork/piece.h"
+#include "backends/piece.h"
 
 #include <map>
 
