@@ -29,6 +29,14 @@ def is_in_scope(name, sample):
     return name != "nn.functional.batch_norm" or sample.input.dim() > 1
 
 
+def updates_statistics(name, sample):
+    """Core ATen has an operator of its own for that, which only training needs."""
+    if name.endswith("batch_norm"):
+        return sample.kwargs.get("training") and sample.args[0] is not None
+    given = [sample.kwargs.get("running_mean"), *sample.args[:1]]
+    return sample.kwargs.get("use_input_stats", True) and any(x is not None for x in given)
+
+
 def samples_of(name, dtype, count):
     operator = OPERATORS[name]
     if dtype not in operator.supported_dtypes("cpu"):
@@ -63,8 +71,9 @@ def traced(module, buffer):
 
 
 def exported(module, buffer):
-    torch.export.save(torch.export.export(module, module.inputs), buffer)
-    return module
+    program = torch.export.export(module, module.inputs)
+    torch.export.save(program, buffer)
+    return program.module()
 
 
 def decomposed(module, buffer):
@@ -100,5 +109,9 @@ def test_traced(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_exported(name, save):
     samples = samples_of(name, torch.float32, 3) or samples_of(name, torch.int64, 3)
+    if save is decomposed and name.endswith(("batch_norm", "instance_norm")):
+        samples = [
+            x for x in samples_of(name, torch.float32, 30) if not updates_statistics(name, x)
+        ]
     if not compare(Calls(name, samples), save):
         pytest.skip("PyTorch cannot export it")

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/context.h"
+#include "formats/pytorch/archive/element_types.h"
 #include "formats/pytorch/evaluation/aliases.h"
 
 namespace tercel::pytorch {
@@ -20,6 +21,8 @@ bool fits(const Object& object, std::string_view wanted) {
   if (wanted == "any") return true;
   if (wanted == "bool") return std::holds_alternative<bool>(object);
   if (wanted == "True") return object == Object(true);
+  if (wanted == "complex_type")
+    return std::holds_alternative<int64_t>(object) && is_complex_code(std::get<int64_t>(object));
   switch (type.value_or(Type::none)) {
     case Type::none: return wanted == "None" && type;
     case Type::number: return wanted == "int";

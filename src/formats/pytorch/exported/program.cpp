@@ -111,9 +111,16 @@ class Importer {
         fail(ErrorCode::unsupported, "it is a program for training, with a {:?}", kind);
       }
     }
+    // PyTorch records wrong types for the results of these.
+    const bool declares_rightly = std::ranges::none_of(graph_.at("nodes"), [](const Json& node) {
+      const std::string_view target = text_of(node.at("target"));
+      return target.find("unique") != std::string_view::npos ||
+             target.find("bincount") != std::string_view::npos;
+    });
     add_outputs(machine_, nested_outputs(machine_.heap, module_, outputs),
                 [&](Slot slot, ValueInfo& info) {
-                  if (descriptions.contains(slot)) describe(*descriptions.at(slot), info);
+                  if (declares_rightly && descriptions.contains(slot))
+                    describe(*descriptions.at(slot), info);
                 });
     for (const auto& [name, initial] : held_)
       machine_.listing.add_state(printable(name), initial, slot_of(machine_, payloads_.at(name)));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "formats/pytorch/archive/element_types.h"
 #include "formats/pytorch/operators/common.h"
 #include "ops/unpooling.h"
 
@@ -52,6 +53,11 @@ Tensor magnitude(Args a) {
 Tensors from_pairs(Args a) {
   require(a.self().extent(-1) == 2, "it takes pairs, not {}", a.self().shape());
   return {ops::select(a.self(), -1, 0), ops::select(a.self(), -1, 1)};
+}
+
+Tensors convert(Args a) {
+  const DType dtype = dtype_from_code(a.integer("dtype"));
+  return parts_of(each_part(a.complex("self"), [&](const Tensor& x) { return cast(x, dtype); }));
 }
 
 Tensors from_polar(Args a) {
@@ -180,6 +186,7 @@ Rows complex_rows() {
       {"complex", "real, imag",
        [](Args a) { return xp::broadcast_arrays(std::array{a.self(), a.tensor("imag")}); },
        complex},
+      {"_to_copy", "self:any, dtype:complex_type", convert, complex},
       {"polar", "abs, angle", from_polar, complex},
       {"view_as_complex", "self", from_pairs, Gives::complex_view},
       {"view_as_real", "self:complex", [](Args a) { return ops::stack(a.tensors("self"), -1); },

@@ -34,6 +34,15 @@ Tensor bilinear(Args a) {
   return with_bias(xp::einsum("...i,oij,...j->...o", operands), a.optional("bias"));
 }
 
+Tensor trilinear(Args a) {
+  const auto spread = [&](std::string_view name, std::string_view axes) {
+    const Integers added = a.integers(axes);
+    return xp::expand_dims(a.tensor(name), Axes(added.begin(), added.end()));
+  };
+  const Tensor all = spread("i1", "expand1") * spread("i2", "expand2") * spread("i3", "expand3");
+  return sum(all, a.with_self(all).axes("sumdim"));
+}
+
 Tensor einsum(Args a) {
   std::string equation = a.text("equation");
   std::erase(equation, ' ');
@@ -97,12 +106,15 @@ Rows product_rows() {
       {"outer ger", "left, right", outer},
       {"addr", with_addend, [](Args a) { return add_to(a, outer(a)); }},
       {"bilinear", "input1, input2, weight, bias", bilinear},
+      {"_trilinear", "i1, i2, i3, expand1, expand2, expand3, sumdim, unroll_dim", trilinear},
       {"einsum", "equation, tensors, path", einsum},
       {"tensordot", "self, other, dims_self, dims_other", contract},
       {"cross", "self, other, dim", cross},
       {"linalg_cross", "self, other, dim",
        [](Args a) { return cross_along(a, a.integer("dim", -1)); }},
       {"det linalg_det", "self", [](Args a) { return ops::determinant(a.self()); }},
+      {"_linalg_det", "self", [](Args a) { return Tensors{ops::determinant(a.self())}; },
+       Gives::triple},
       {"cosine_similarity", "self, other, dim, eps", cosine_similarity},
       {"pairwise_distance", "self, other, p, eps, keepdim", pairwise_distance},
       {"cdist _cdist_forward", "x1, x2, p, compute_mode", all_distances},

@@ -98,6 +98,14 @@ Tensor pad_in_mode(Args a, std::string_view mode) {
   return ops::extend(ops::extend(x, before, after, extension), cut_before, cut_after, extension);
 }
 
+Tensors pad_complex(Args a) {
+  if (a.real("value", 0) != 0)
+    fail(ErrorCode::unsupported, "it pads complex numbers only with zeros");
+  const auto [real, imaginary] = a.complex("self");
+  return {pad_in_mode(a.with_self(real), "constant"),
+          pad_in_mode(a.with_self(imaginary), "constant")};
+}
+
 template <Tensor (*move)(const Tensor&, int64_t, ops::BlockOrder)>
 Tensor shuffle_pixels(Args a) {
   const Tensor x = a.self();
@@ -193,6 +201,7 @@ Rows rearrangement_rows() {
        [](Args a) { return pad_in_mode(a, "reflect"); }},
       {"replication_pad1d replication_pad2d replication_pad3d", "self, pad",
        [](Args a) { return pad_in_mode(a, "replicate"); }},
+      {"constant_pad_nd", "self:complex, pad, value", pad_complex, Gives::complex},
       {"_pad_circular", "self, pad", [](Args a) { return pad_in_mode(a, "circular"); }},
       {"pixel_shuffle", "self, factor", shuffle_pixels<ops::depth_to_space>},
       {"pixel_unshuffle", "self, factor", shuffle_pixels<ops::space_to_depth>},
