@@ -10,8 +10,8 @@ from concurrent.futures import Executor
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.formats.trial import Key, ensure_files, latency_of, samples
-from benchmarks.process import new_process
+from benchmarks.formats.trial import Key, ensure_files, latencies_in_turn, latency_of, samples
+from benchmarks.process import in_new_process, new_process
 from benchmarks.report import three_digits
 
 SETTLING_SECONDS = 0.05  # for the other engine's threads to stop spinning
@@ -51,7 +51,7 @@ def latencies(
 
 def tables(arguments: argparse.Namespace) -> Iterator[str]:
     known = samples()
-    networks: dict[str, dict[str, float]] = defaultdict(dict)
+    networks: dict[str, list[Key]] = defaultdict(list)
     yield "Times are in ms. A ratio is the other runtime's time over Tercel's."
     for name, group in groupby(arguments.keys, lambda key: key[0]):
         keys, ratios = list(group), []
@@ -61,15 +61,17 @@ def tables(arguments: argparse.Namespace) -> Iterator[str]:
                 ours, theirs = latencies(key, tercel, framework, arguments)
                 ratios.append(theirs / ours)
                 if network := known[key][1].network:
-                    networks[network]["-".join(key)] = ours
+                    networks[network].append(key)
                 times = " | ".join(three_digits(1e3 * t) for t in (ours, theirs))
                 yield f"| {key[1]} | {times} | {ratios[-1]:.2f}x |"
         yield f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f}x |"
 
     yield "\n| One network | From | Tercel | Over the fastest |\n|---|---|--:|--:|"
     for network, sources in networks.items():
-        for source, seconds in sources.items():
-            excess = seconds / min(sources.values()) - 1
+        duration = arguments.rounds * arguments.seconds
+        medians = in_new_process(latencies_in_turn, sources, arguments.threads, duration)
+        for (source, _), seconds in zip(sources, medians, strict=True):
+            excess = seconds / min(medians) - 1
             yield f"| {network} | {source} | {three_digits(1e3 * seconds)} | {excess:.0%} |"
 
 

@@ -5,8 +5,9 @@ A framework takes seconds to import, so one process serves all the samples of it
 
 import importlib
 import statistics
+import timeit
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from time import perf_counter
 
@@ -71,3 +72,15 @@ def latency_of(key: Key, on_tercel: bool, threads: int, seconds: float) -> float
         run(feed)
         times.append(perf_counter() - began)
     return statistics.median(times)
+
+
+def latencies_in_turn(keys: list[Key], threads: int, seconds_each: float) -> list[float]:
+    """Tercel's. The samples take turns of a few calls, since a slow spell outweighs their gaps."""
+    calls = [warmed_up(key, True, threads) for key in keys]
+    times: list[list[float]] = [[] for _ in keys]
+    end = perf_counter() + seconds_each * len(keys)
+    while perf_counter() < end:
+        for (run, feed), own in zip(calls, times, strict=True):
+            run(feed)  # brings its weights back to the cache
+            own.extend(timeit.repeat(partial(run, feed), number=1, repeat=FEWEST_CALLS))
+    return [statistics.median(own) for own in times]

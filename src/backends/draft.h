@@ -83,9 +83,6 @@ class Draft {
 
   Draft(const Graph& graph, const Schedule& schedule, const cpu::Routines& routines);
 
-  /// Adds a kernel that copies elements.
-  virtual void copy(const View& from, const View& to) = 0;
-
   /// After the last group: sends the results to the caller's arrays, and lays out the arena.
   void place_buffers(bool shares_buffers);
   /// The constants that some kernel reads, in the order of their first use.
@@ -95,6 +92,9 @@ class Draft {
 
  private:
   friend class DraftStep;
+
+  /// Adds a kernel that copies elements.
+  virtual void copy(const View& from, const View& to) = 0;
 
   int add_buffer(Buffer buffer);
   void place_output(int index);

@@ -52,12 +52,12 @@ Tensor saturated(const Tensor& x, DType dtype) {
 }
 
 // Works on the bits of a float64, whose exponent only needs a carry from the mantissa.
-Tensor to_power_of_two(const Tensor& x, Rounding rounding, bool saturate) {
+Tensor to_power_of_two(const Tensor& x, PowerRounding rounding, bool saturate) {
   constexpr double unit = 0x1p52;
   constexpr double bias_difference = 1023 - 127;
-  const double carry = rounding == Rounding::up     ? unit - 1
-                       : rounding == Rounding::down ? 0
-                                                    : unit / 2;
+  const double carry = rounding == PowerRounding::up     ? unit - 1
+                       : rounding == PowerRounding::down ? 0
+                                                         : unit / 2;
   const auto [lowest, highest] = range_of(DType::f8e8m0);
   const Tensor magnitude = abs(cast(x, DType::f64));
   const Tensor bounded = clip(magnitude, lowest, highest);

@@ -9,10 +9,10 @@ namespace tercel::ops {
 /// A cast to a minute type in which a number out of range becomes the nearest in range.
 Tensor saturated(const Tensor& x, DType dtype);
 
-enum class Rounding : uint8_t { up, down, nearest };
+enum class PowerRounding : uint8_t { up, down, nearest };
 
 /// The magnitudes as float8_e8m0fnu. Those out of range become NaN unless they `saturate`.
-Tensor to_power_of_two(const Tensor& x, Rounding rounding, bool saturate);
+Tensor to_power_of_two(const Tensor& x, PowerRounding rounding, bool saturate);
 
 /// The elements of fewer than 8 bits that `bytes` holds, the first of each in its lowest bits.
 Tensor unpacked(const Tensor& bytes, DType dtype, const Shape& shape);

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/strided_copy.h"
+#include "backends/cpu/split.h"
 
 namespace tercel::cpu {
 namespace {
@@ -18,19 +19,27 @@ class Copies {
   /// A source with no buffer is zeros.
   void add(const View& from, const View& to) {
     if (element_count(to.layout.shape) == 0) return;
-    copies_.push_back(
+    bands_.back().push_back(
         {step_.read(from), step_.write(to),
          StridedCopy(from.layout, to.layout, size_of(to.dtype), builder_.routines())});
   }
 
+  /// If there are several bands, each is one thread's task. Otherwise the threads share each copy.
+  void start_band() {
+    if (!bands_.back().empty()) bands_.emplace_back();
+  }
+
   void emit(std::string_view name) {
     step_.emit(name, 0,
-               [copies = std::move(copies_), threads = builder_.threads()](const Frame& frame) {
+               [bands = std::move(bands_), threads = builder_.threads()](const Frame& frame) {
                  static constexpr int64_t zero = 0;
-                 for (const auto& [from, to, copy] : copies) {
-                   const void* source = frame.at<const void>(from);
-                   copy.run(source != nullptr ? source : &zero, frame.at<void>(to), threads);
-                 }
+                 parallel_for(threads, std::ssize(bands), [&](int64_t band, int) {
+                   for (const auto& [from, to, copy] : bands[band]) {
+                     const void* source = frame.at<const void>(from);
+                     copy.run(source != nullptr ? source : &zero, frame.at<void>(to),
+                              bands.size() > 1 ? 1 : threads);
+                   }
+                 });
                });
   }
 
@@ -43,8 +52,23 @@ class Copies {
 
   PlanBuilder& builder_;
   Step step_;
-  std::vector<Copy> copies_;
+  std::vector<std::vector<Copy>> bands_{1};
 };
+
+void add_pad(Copies& copies, const View& from, const View& to, const Shape& before,
+             const View& filler) {
+  const auto fill = [&](const Layout& region) {
+    copies.add(filler.with(filler.layout.broadcast(region.shape)), to.with(region));
+  };
+  Layout inner = to.layout;
+  for (const int axis : to.layout.order()) {
+    const int64_t end = before[axis] + from.layout.shape[axis];
+    fill(inner.sliced(axis, 0, before[axis]));
+    fill(inner.sliced(axis, end, inner.shape[axis] - end));
+    inner = inner.sliced(axis, before[axis], from.layout.shape[axis]);
+  }
+  copies.add(from, to.with(inner));
+}
 
 bool is_same(const View& a, const View& b) {
   return a.buffer == b.buffer && a.layout.fields() == b.layout.fields();
@@ -109,20 +133,32 @@ void emit_copy(PlanBuilder& builder, const View& from, const View& to) {
   copies.emit("copy");
 }
 
+// In bands of rows, as the layers around it divide them, so that each core stays with its own
+// lines.
 void emit_pad(PlanBuilder& builder, const View& from, const View& to, const Shape& before,
               const View& filler) {
+  constexpr int64_t least_band = 2048;
+  const Axes order = to.layout.order();
+  const int* axis = std::ranges::find_if(order, [&](int a) { return to.layout.shape[a] > 1; });
+  const int64_t bands =
+      std::min<int64_t>(builder.threads(), element_count(to.layout.shape) / least_band);
   Copies copies(builder);
-  const auto fill = [&](const Layout& region) {
-    copies.add(filler.with(filler.layout.broadcast(region.shape)), to.with(region));
-  };
-  Layout inner = to.layout;
-  for (const int axis : to.layout.order()) {
-    const int64_t end = before[axis] + from.layout.shape[axis];
-    fill(inner.sliced(axis, 0, before[axis]));
-    fill(inner.sliced(axis, end, inner.shape[axis] - end));
-    inner = inner.sliced(axis, before[axis], from.layout.shape[axis]);
+  if (bands < 2 || to.layout.shape[*axis] < bands) {
+    add_pad(copies, from, to, before, filler);
+  } else {
+    for (int64_t band = 0; band < bands; ++band) {
+      const Range rows = part_of(to.layout.shape[*axis], bands, band);
+      const auto in_source = [&](int64_t row) {
+        return std::clamp<int64_t>(row - before[*axis], 0, from.layout.shape[*axis]);
+      };
+      const Range taken{in_source(rows.first), in_source(rows.last)};
+      Shape own_before = before;
+      own_before[*axis] = std::clamp<int64_t>(before[*axis] - rows.first, 0, rows.size());
+      copies.start_band();
+      add_pad(copies, from.with(from.layout.sliced(*axis, taken.first, taken.size())),
+              to.with(to.layout.sliced(*axis, rows.first, rows.size())), own_before, filler);
+    }
   }
-  copies.add(from, to.with(inner));
   copies.emit("pad");
 }
 

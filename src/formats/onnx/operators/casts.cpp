@@ -18,9 +18,9 @@ Tensor converted(const Call& call, const Tensor& x, DType dtype) {
   if (!is_minute(dtype) || is_minute_integer(dtype)) return cast(x, dtype);
   const bool saturates = flag(call, "saturate", true);
   if (dtype != DType::f8e8m0) return saturates ? ops::saturated(x, dtype) : cast(x, dtype);
-  using enum ops::Rounding;
-  const auto rounding =
-      choice<ops::Rounding>(call, "round_mode", {{"up", up}, {"down", down}, {"nearest", nearest}});
+  using enum ops::PowerRounding;
+  const auto rounding = choice<ops::PowerRounding>(
+      call, "round_mode", {{"up", up}, {"down", down}, {"nearest", nearest}});
   return ops::to_power_of_two(x, rounding, saturates);
 }
 
