@@ -1,5 +1,10 @@
 find_package(CLI11 QUIET)
 tercel_require(CLI11_FOUND libcli11-dev)
+find_package(PkgConfig QUIET)
+tercel_require(PKG_CONFIG_FOUND pkgconf)
+# Debian's CMake package for libzip names programs that libzip-dev does not install.
+pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
+tercel_require(libzip_FOUND libzip-dev)
 pkg_check_modules(stb QUIET IMPORTED_TARGET stb)
 tercel_require(stb_FOUND libstb-dev)
 
