@@ -206,15 +206,26 @@ def test_a_hybrid_lstm_differs_by_the_rounding_of_its_inputs():
     assert_matches_litert(model, tolerance=4 / 127)
 
 
-@pytest.mark.parametrize("merges", [False, True])
-def test_bidirectional_lstm(merges):
+def test_bidirectional_lstm():
     inputs = [floats(2, 7, 4), *direction(4, 5, ""), *direction(4, 5, "peepholes")]
     inputs += [*states(2, 5, ""), *states(2, 5, ""), *[None] * 9]
-    settings = options(
-        "BidirectionalSequenceLSTM", fusedActivationFunction=TANH, mergeOutputs=merges, timeMajor=0
-    )
-    outputs = [result() for _ in range(2 - merges)]
-    assert_matches_litert(single("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, settings))
+
+    def model(merges):
+        settings = options(
+            "BidirectionalSequenceLSTM",
+            fusedActivationFunction=TANH,
+            mergeOutputs=merges,
+            timeMajor=0,
+        )
+        outputs = [result() for _ in range(2 - merges)]
+        return single("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, settings)
+
+    apart = model(False)
+    assert_matches_litert(apart)
+    # When it merges, LiteRT looks for the second sequence's state past the end of its buffer.
+    halves = run_tercel(apart.to_bytes(), apart.inputs())
+    (merged,) = run_tercel(model(True).to_bytes(), apart.inputs())
+    np.testing.assert_array_equal(merged, np.concatenate(halves, axis=-1), strict=True)
 
 
 def test_rnn():
@@ -254,6 +265,7 @@ def test_a_variable_that_runs_change_becomes_state():
     ],
 )
 def test_detection_post_processing(regular, threshold, labels, dtype):
+    random = np.random.default_rng(1)  # its own, so that some score always passes
     anchors = np.float32(
         np.hstack([random.uniform(0, 1, (60, 2)), random.uniform(0.3, 0.6, (60, 2))])
     )

@@ -139,6 +139,6 @@ def hybrid_cases():
     yield "FULLY_CONNECTED", [floats(3, 32), nibbles, weights(4)], None, options("FullyConnected")
 
 
-@pytest.mark.parametrize("case", hybrid_cases(), ids=lambda case: case[0])
+@pytest.mark.parametrize("case", list(hybrid_cases()), ids=lambda case: case[0])
 def test_hybrid_operator_rounds_its_input_as_litert_does(case):
     assert_matches_litert(single(*case), kernels=OPTIMIZED)

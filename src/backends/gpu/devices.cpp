@@ -107,6 +107,7 @@ Slot& slot_named(Family& family, std::string_view name) {
   if (found != slots.end()) return *found;
   if (name == family.name()) return slots.front();
   std::vector<std::string_view> names;
+  names.reserve(slots.size());
   for (const Slot& slot : slots) names.emplace_back(slot.candidate().name);
   fail(ErrorCode::no_device, "there is no device {:?}; that driver has {}", name,
        fmt::join(names, ", "));

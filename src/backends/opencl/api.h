@@ -13,8 +13,10 @@
 
 namespace tercel::opencl {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared
 #define TERCEL_OPENCL_FUNCTION(member, name) \
   decltype(&(name)) member = library.find<decltype(name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Api {
   gpu::Library library{{"libOpenCL.so.1"}, "Debian and Ubuntu have it in ocl-icd-libopencl1"};

@@ -60,9 +60,10 @@ class GraphReader {
     std::map<std::string, std::string> state;
     for (auto& [variable, output] : assigned_) {
       const auto input = variables_.extract(variable);
-      if (!input)
+      if (!input) {
         fail(ErrorCode::invalid_model, "the variable {:?} is assigned more often than it is read",
              variable);
+      }
       output.info.name = variable + ".next";
       const ValueInfo info = output_names_(output.info);
       builder_.add_output(output.slot, info);
@@ -132,9 +133,10 @@ class GraphReader {
       if (step.operation == "If") add_branches(layer, step);
       if (step.operation == "Loop" || step.operation == "TensorIterator") add_body(layer, step);
       if (step.operation == "ReadValue") read_variable(layer, only(edges.results_of(layer)), step);
-      if (step.operation == "Assign")
+      if (step.operation == "Assign") {
         assigned_.emplace_back(variable_of(layer),
                                output_of(layer, only(edges.operands_of(layer))));
+      }
       if (step.operation == "BatchNormInference" && step.inputs.size() == 5) {
         for (const int statistic : {3, 4}) builder_.freeze(step.inputs[statistic]);
       }
