@@ -14,7 +14,6 @@ from tflite_models import (
     given,
     normal,
     options,
-    random,
     result,
     run_litert,
     run_tercel,
