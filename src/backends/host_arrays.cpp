@@ -4,6 +4,10 @@
 
 namespace tercel {
 
+bool holds_strings(const Graph& graph) {
+  return std::ranges::find(graph.nodes(), DType::string, &Tensor::dtype) != graph.nodes().end();
+}
+
 bool run_on_host_copies(const Plan& plan, std::span<const Array> inputs,
                         std::span<const Array> outputs, std::span<double> kernel_seconds) {
   const auto is_remote = [](const Array& x) { return x.device_memory() != nullptr; };

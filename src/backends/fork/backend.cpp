@@ -6,6 +6,7 @@
 #include "backends/fork/contest.h"
 #include "backends/fork/relay.h"
 #include "backends/gpu/kernels/custom.h"
+#include "backends/host_arrays.h"
 #include "backends/piece.h"
 #include "core/text.h"
 #include "graph/custom.h"
@@ -48,8 +49,7 @@ class ForkBackend final : public Backend {
 
   std::shared_ptr<const Plan> compile(const Graph& given) const override {
     const Graph graph = optimize(widen_narrow_floats(given), options_.host.rewrites);
-    const auto is_text = [](const Tensor& x) { return x.dtype() == DType::string; };
-    if (std::ranges::any_of(graph.nodes(), is_text)) return cpu_->compile(graph);
+    if (holds_strings(graph)) return cpu_->compile(graph);
 
     std::vector<bool> lies_on_device(graph.size(), inputs_on_device_);
     std::vector<Leg> legs;

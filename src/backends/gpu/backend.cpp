@@ -1,8 +1,7 @@
 #include "backends/gpu/backend.h"
 
-#include <algorithm>
-
 #include "backends/gpu/lower.h"
+#include "backends/host_arrays.h"
 #include "passes/widen.h"
 
 namespace tercel::gpu {
@@ -19,8 +18,7 @@ class GpuBackend final : public Backend {
 
   std::shared_ptr<const Plan> compile(const Graph& graph) const override {
     target_.device.expect_usable();
-    const auto is_text = [](const Tensor& x) { return x.dtype() == DType::string; };
-    if (std::ranges::any_of(graph.nodes(), is_text)) return target_.host->compile(graph);
+    if (holds_strings(graph)) return target_.host->compile(graph);
     const Graph optimized = optimize(widen_narrow_floats(graph), target_.options.host.rewrites);
     return std::make_shared<GpuPlan>(target_.device, lower(optimized, target_), lanes_);
   }

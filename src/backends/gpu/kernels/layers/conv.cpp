@@ -24,7 +24,7 @@ Layout grouped(Layout layout, int axis, int64_t groups) {
   return layout;
 }
 
-bool is_pointwise(const Window& window) {
+bool is_one_unpadded_tap(const Window& window) {
   return std::ranges::all_of(window, [](const WindowAxis& axis) {
     return axis.size == 1 && axis.pad_before == 0 && axis.pad_after == 0;
   });
@@ -49,7 +49,7 @@ void lower_conv(PlanBuilder& builder, const Group& group) {
       a.values = builder.dense(a.values, channels_last(rank));
   }
   Layout& images = a.values.layout;
-  if (is_pointwise(window)) {
+  if (is_one_unpadded_tap(window)) {
     for (int axis = 2; axis < rank; ++axis) {
       images = images.sliced(axis, 0, x.extent(axis), window[axis - 2].stride);
     }

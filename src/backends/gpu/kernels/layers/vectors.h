@@ -6,11 +6,13 @@
 //   $sum, Vector           the type of sums, and LANES of them
 //   VECTOR(type)           LANES of another type
 //   LOAD(p), STORE(x, p)   neighbours in memory
-//   gather_T, scatter_T    the first few lanes at any stride, if LANES > 1 and T is f32, i32 or a
-//   byte TO(type, x)            converts each lane multiply_add(a, b, c)  of vectors, as is
-//   sum_of_lanes(x) EACH(i, count)         an unrolled loop, after which an array can be in
-//   registers PARTLY_UNROLLED        goes before a longer loop, as ROLLED does before one to leave
-//   alone LEAST(a, b), ALIGNED   the lesser index;  lets an array be read 16 bytes at a time
+//   gather_T, scatter_T    the first few lanes at any stride, for f32, i32 and bytes if LANES > 1
+//   TO(type, x)            converts each lane
+//   multiply_add(a, b, c)  of vectors, as is sum_of_lanes(x)
+//   EACH(i, count)         an unrolled loop, after which an array can be in registers
+//   PARTLY_UNROLLED        goes before a longer loop, as ROLLED does before one to leave alone
+//   LEAST(a, b)            the lesser index
+//   ALIGNED                lets an array be read 16 bytes at a time
 
 #include <initializer_list>
 #include <string>
