@@ -10,6 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(tercel_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(tercel_python PRIVATE tercel fmt::fmt Python::NumPy)
+target_include_directories(tercel_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tercel_python PRIVATE TERCEL_VERSION="${PROJECT_VERSION}")
 tercel_export_only(tercel_python ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

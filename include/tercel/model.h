@@ -89,6 +89,11 @@ Encoding encoding_named(std::string_view name);
 
 std::vector<OperatorInfo> operators_of(Encoding encoding);
 
+/// For each device, the backends that are valid for a model, in the order in which to try them. A
+/// key is a device ("cuda:1"), its driver ("cuda") or its kind ("cpu", "gpu", "npu"), and the most
+/// exact one counts. On a device that has no entry, every backend is valid.
+using BackendTable = std::map<std::string, std::vector<std::string>>;
+
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// A loaded model. Copies share it, and it never changes.
@@ -105,6 +110,12 @@ class Model {
   /// Those that it may give, in place of a value that the model holds.
   const std::vector<ValueInfo>& optional_inputs() const;
   const std::vector<ValueInfo>& outputs() const;
+
+  /// That of its files, or `autodetect` for a model made by hand.
+  Encoding encoding() const;
+  /// As in `LoadOptions`.
+  const std::string& name() const;
+  const BackendTable& valid_backends() const;
 
   ModelSummary summary() const;
   const ModelMetadata& metadata() const;
@@ -149,6 +160,11 @@ struct LoadOptions {
   Encoding encoding = Encoding::autodetect;
   /// Which entry point of a TFLite model or a SavedModel to load. Empty for the default one.
   std::string signature;
+  /// What to call the model. By default, its file's name without the ending, or its folder's if
+  /// that is "model" or "saved_model". A model from memory is then "model".
+  std::string name;
+  /// If this lists a plug-in, a model that only that engine supports loads too.
+  BackendTable valid_backends;
 };
 
 /// Loads a model file, or the one model in a folder.

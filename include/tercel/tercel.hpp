@@ -3,6 +3,8 @@
 // The whole C++ interface.
 
 #include "tercel/array_api.h"     // IWYU pragma: export
+#include "tercel/backends.h"      // IWYU pragma: export
+#include "tercel/binding.h"       // IWYU pragma: export
 #include "tercel/check.h"         // IWYU pragma: export
 #include "tercel/compile.h"       // IWYU pragma: export
 #include "tercel/creation.h"      // IWYU pragma: export
@@ -13,6 +15,7 @@
 #include "tercel/functions.h"     // IWYU pragma: export
 #include "tercel/grad.h"          // IWYU pragma: export
 #include "tercel/model.h"         // IWYU pragma: export
+#include "tercel/model_files.h"   // IWYU pragma: export
 #include "tercel/modes.h"         // IWYU pragma: export
 #include "tercel/nn.h"            // IWYU pragma: export
 #include "tercel/nn_functions.h"  // IWYU pragma: export

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/unused_bits.h"
 #include "gil.h"
 #include "tensor.h"
 #include "tercel/creation.h"
@@ -90,29 +91,6 @@ Array dense_copy(nb::handle array, DType dtype) {
   return copy;
 }
 
-/// NumPy takes any byte but zero for true, and a view of other bytes has such. C++ allows only one.
-Array with_plain_booleans(const Array& array) {
-  std::byte bits{};
-  for (const std::byte element : array.bytes()) bits |= element;
-  if (bits <= std::byte{1}) return array;
-  Array copy = Array::uninitialized(DType::boolean, array.shape());
-  std::ranges::transform(array.bytes(), copy.values<bool>().begin(),
-                         [](std::byte element) { return element != std::byte{0}; });
-  return copy;
-}
-
-/// A view of other bytes can have bits set above those that the type uses.
-Array without_spare_bits(const Array& array) {
-  const DType dtype = array.dtype();
-  const bool has_four = dtype == DType::f4e2m1 || dtype == DType::i4 || dtype == DType::u4;
-  if (!has_four && dtype != DType::i2 && dtype != DType::u2) return array;
-  const std::byte used = has_four ? std::byte{0xf} : std::byte{0x3};
-  Array copy = Array::uninitialized(dtype, array.shape());
-  std::ranges::transform(array.bytes(), copy.data(),
-                         [&](std::byte element) { return element & used; });
-  return copy;
-}
-
 nb::list flat_list(nb::handle array) {
   // A subclass, such as a matrix, may keep its axes when it is flattened.
   const nb::object plain = checked(PyArray_View(as_numpy(array), nullptr, &PyArray_Type));
@@ -157,8 +135,10 @@ nb::object read_only_view(Array array) {
 }
 
 Array well_formed(const Array& array) {
-  if (array.dtype() == DType::boolean) return with_plain_booleans(array);
-  return is_minute(array.dtype()) ? without_spare_bits(array) : array;
+  if (!has_unused_bits_set(array)) return array;
+  Array copy = array.clone();
+  clear_unused_bits(copy);
+  return copy;
 }
 
 bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }

@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "gil.h"
+#include "tercel/backends.h"
 #include "tercel/fork.h"
 #include "values.h"
 
@@ -57,6 +58,21 @@ void bind_devices(nb::module_& module) {
         return fmt::format("<tercel.DeviceInfo {}: {}>", device.name, device.description);
       });
 
+  nb::class_<BackendInfo>(module, "BackendInfo", nb::is_final(), "An engine that runs models.")
+      .def_ro("name", &BackendInfo::name, "What `Model.prepare` takes, such as \"native\".")
+      .def_ro("description", &BackendInfo::description, "Such as the engine and its version.")
+      .def_ro("devices", &BackendInfo::devices, "Those that it serves here.")
+      .def("__str__", [](const BackendInfo& backend) { return backend.name; })
+      .def("__repr__", [](const BackendInfo& backend) {
+        return fmt::format("<tercel.BackendInfo {}: {}>", backend.name, backend.description);
+      });
+
+  module.def(
+      "backends", [] { return without_gil(backends); },
+      "The backends that really start on this machine, in the order in which they are tried.");
+  module.def(
+      "backend_failures", [] { return without_gil(backend_failures); },
+      "Why each other backend does not start.");
   module.def(
       "devices", [] { return without_gil(devices); },
       "The devices that really start on this machine.");

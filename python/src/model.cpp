@@ -1,5 +1,6 @@
 #include "tercel/model.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -25,7 +26,11 @@ of these, such as OpenVINO's .xml and .bin. All the operators that Tercel lacks 
 encoding: "onnx", "openvino", "tflite", "tensorflow" or "pytorch". A model in any other is refused.
 signature: which entry point of a TFLite model or a SavedModel to load.
 operators: functions of tensors for operators such as "vendor.Foo". Each gets a node's inputs, and
-    its attributes as keywords.)";
+    its attributes as keywords.
+name: what to call the model. By default it is named after its file.
+valid_backends: maps devices, such as "cpu", "gpu" or "cuda:1", to the backends that may run the
+    model there, in the order in which to try them. If it lists a plug-in, a model that only that
+    engine supports loads too.)";
 
 constexpr const char* prepare_doc = R"(Makes the model ready to run, as a `Session`.
 
@@ -33,14 +38,17 @@ device: one of `devices()`, its name, "opencl", "cuda", "gpu" or "auto".
 threads: by default, as many as the affinity mask and the cgroup quota allow.
 precision: "native" computes in the model's own types; "bf16" allows less, and so do "fp16" and
     "tf32" on CUDA.
-backend: "reference" is the plain evaluator, which optimizes nothing.
+backend: one of `backends()`. By default, the first valid one that can prepare the model. "fastest"
+    times the valid ones, and keeps the quickest that agrees with the reference.
 batch, shapes: plan now rather than in the first run. `batch` fills each input's open first axis,
     and `shapes` maps names of inputs to whole shapes.
 record_times: keep the times of runs for `Session.stats`.
 disabled_rules: names of rewrite rules to leave out.
 state: maps outputs to the inputs that they feed in the next run. A key/value cache grows in place.
 queues: on a GPU, the most runs at once, each on a queue of its own. By default there is no limit.
-fork: on a GPU, run each fused group there or on the CPU, whichever was faster. See `fork_table`.)";
+fork: on a GPU, run each fused group there or on the CPU, whichever was faster. See `fork_table`.
+check_backend: whether a named backend must be among the model's valid ones. If not, it warns.
+backend_options: settings for plug-ins, such as {"openvino.CACHE_DIR": "cache"}.)";
 
 constexpr const char* shape_doc = R"(For each axis an int, a name, or None if it has neither.
 
@@ -63,11 +71,23 @@ ModelPart as_part(nb::handle source, std::vector<nb::object>& views) {
   refuse_type(source, "the source of a model", "a path or bytes");
 }
 
+BackendTable as_backend_table(nb::handle value) {
+  BackendTable table;
+  for (const auto [device, backends] : as_dict(value, "valid_backends")) {
+    std::vector<std::string>& list = table[as_string(device, "a device's name")];
+    for (const nb::handle backend : as_tuple(backends, "a device's valid backends"))
+      list.push_back(as_string(backend, "a backend's name"));
+  }
+  return table;
+}
+
 Model load_source(nb::handle source, nb::handle encoding, nb::handle signature,
-                  nb::handle operators) {
+                  nb::handle operators, nb::handle name, nb::handle valid_backends) {
   LoadOptions options = as_load_options(operators);
   if (!encoding.is_none()) options.encoding = encoding_named(as_string(encoding, "encoding"));
   if (!signature.is_none()) options.signature = as_string(signature, "signature");
+  if (!name.is_none()) options.name = as_string(name, "name");
+  if (!valid_backends.is_none()) options.valid_backends = as_backend_table(valid_backends);
   const bool is_list = nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source);
   std::vector<nb::object> views;
   std::vector<ModelPart> parts;
@@ -77,25 +97,35 @@ Model load_source(nb::handle source, nb::handle encoding, nb::handle signature,
   return without_gil([&] { return load(parts, options); });
 }
 
-std::map<std::string, std::string> as_state(nb::handle value) {
-  std::map<std::string, std::string> state;
-  for (const auto [output, input] : as_dict(value, "state")) {
-    state[as_string(output, "an output's name")] = as_string(input, "an input's name");
+std::map<std::string, std::string> as_strings_by_name(nb::handle value, std::string_view what) {
+  std::map<std::string, std::string> strings;
+  if (value.is_none()) return strings;
+  for (const auto [key, text] : as_dict(value, what)) {
+    strings[as_string(key, fmt::format("a key of {}", what))] =
+        as_string(text, fmt::format("a value of {}", what));
   }
-  return state;
+  return strings;
 }
 
 nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb::handle precision,
                    nb::handle backend, nb::handle batch, nb::handle shapes, nb::handle record_times,
-                   nb::handle disabled_rules, nb::handle state, nb::handle queues,
-                   nb::handle fork) {
+                   nb::handle disabled_rules, nb::handle state, nb::handle queues, nb::handle fork,
+                   nb::handle check_backend, nb::handle backend_options) {
   SessionOptions options = as_options(device, threads, precision, batch, shapes, disabled_rules);
   if (!backend.is_none()) options.backend = as_string(backend, "backend");
   options.record_times = as_bool(record_times, "record_times");
-  if (!state.is_none()) options.state = as_state(state);
+  options.state = as_strings_by_name(state, "state");
   if (!queues.is_none()) options.queues = as_count(queues, "queues");
   options.fork = as_bool(fork, "fork");
-  return to_python(without_gil([&] { return model.prepare(options); }));
+  options.check_backend = as_bool(check_backend, "check_backend");
+  options.backend_options = as_strings_by_name(backend_options, "backend_options");
+  std::vector<std::string> warnings;
+  options.on_warning = [&](std::string_view warning) { warnings.emplace_back(warning); };
+  Session session = without_gil([&] { return model.prepare(options); });
+  for (const std::string& warning : warnings) {
+    if (PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 1) < 0) throw nb::python_error();
+  }
+  return to_python(std::move(session));
 }
 
 nb::object declared_dtype(const ValueInfo& info) {
@@ -185,6 +215,13 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("optional_inputs", &Model::optional_inputs, nb::rv_policy::copy,
                    "Those that a run may give, in place of a value that the model holds.")
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy, "Those that a run gives.")
+      .def_prop_ro(
+          "name", [](const Model& model) { return text_element(model.name()); },
+          "As given to `load`, or else after its file.")
+      .def_prop_ro(
+          "encoding", [](const Model& model) { return to_python(name_of(model.encoding())); },
+          "The format of its files, as `load` takes it.")
+      .def_prop_ro("valid_backends", &Model::valid_backends, "As given to `load`.")
       .def_prop_ro("metadata", metadata_of, "What its author wrote about it, as a dict.")
       .def("summary", summary_of,
            "The format, the count of each operator, and the size of the weights.")
@@ -195,14 +232,16 @@ void bind_model(nb::module_& module) {
            "precision"_a.none() = "native", "backend"_a = nb::none(), nb::kw_only(),
            "batch"_a = nb::none(), "shapes"_a = nb::none(), "record_times"_a.none() = false,
            "disabled_rules"_a.none() = nb::tuple(), "state"_a = nb::none(), "queues"_a = nb::none(),
-           "fork"_a.none() = false, prepare_doc)
+           "fork"_a.none() = false, "check_backend"_a.none() = true,
+           "backend_options"_a = nb::none(), prepare_doc)
       .def("__repr__", [](const Model& model) {
         return to_python(fmt::format("<tercel.Model ({}) -> ({})>", label_of(model.inputs()),
                                      label_of(model.outputs())));
       });
 
   module.def("load", load_source, "source"_a.none(), nb::kw_only(), "encoding"_a = nb::none(),
-             "signature"_a = nb::none(), "operators"_a = nb::none(), load_doc);
+             "signature"_a = nb::none(), "operators"_a = nb::none(), "name"_a = nb::none(),
+             "valid_backends"_a = nb::none(), load_doc);
 }
 
 }  // namespace tercel::python

@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "bound_arrays.h"
 #include "gil.h"
 #include "runner.h"
 
@@ -26,16 +27,26 @@ absent is None.
 With `prepare(state=...)`, a state input that is left out continues from the last run, and the state
 outputs are not among the results.)";
 
-constexpr const char* stats_doc = R"(The device, backend and threads, and the count of plans made.
+constexpr const char* stats_doc =
+    R"(The device, the backend and why it was chosen, the threads, and the count of plans.
 
-With `prepare(record_times=True)`, also the `iterations` so far and their `total_time` in seconds.)";
+With `prepare(record_times=True)`, also the times of the runs so far, in seconds. `warmup_iter` is the
+first fifth of the `iterations`. They took `warmup_time` and the others `remain_time`, and `avg_time`
+and the percentiles are of those others. `too_few_runs` is true below 10.)";
 
 nb::dict stats_of(const Runner& runner) {
   const SessionStats stats = runner.session().stats();
-  return record("device"_a = stats.device, "backend"_a = stats.backend, "threads"_a = stats.threads,
+  return record("device"_a = stats.device, "backend"_a = stats.backend,
+                "backend_reason"_a = stats.backend_reason, "threads"_a = stats.threads,
                 "plans_made"_a = stats.plans_made, "iterations"_a = stats.iterations,
-                "total_time"_a = stats.total_time);
+                "warmup_iter"_a = stats.warmup_iter, "total_time"_a = stats.total_time,
+                "warmup_time"_a = stats.warmup_time, "remain_time"_a = stats.remain_time,
+                "avg_time"_a = stats.avg_time, "p50_time"_a = stats.p50_time,
+                "p90_time"_a = stats.p90_time, "p99_time"_a = stats.p99_time,
+                "too_few_runs"_a = stats.too_few_runs());
 }
+
+void print_stats(const Runner& runner) { nb::print(to_python(describe(runner.session().stats()))); }
 
 /// Calls one of the session's methods that take inputs by name.
 template <auto Method>
@@ -96,6 +107,7 @@ std::string repr_of(const Runner& runner) {
 nb::object to_python(Session session) { return nb::cast(Runner(std::move(session))); }
 
 void bind_session(nb::module_& module) {
+  define_binding(module);
   nb::class_<Runner>(module, "Session", nb::is_final(), nb::is_weak_referenceable(),
                      "A model made ready for a device, by `Model.prepare`.")
       .def_prop_ro(
@@ -108,7 +120,10 @@ void bind_session(nb::module_& module) {
            "the state.")
       .def("state", state_of, "A copy of the state, under the names of the inputs that it feeds.")
       .def("reset_state", reset_state_of, "Drops the state, so that the next run is as the first.")
+      .def("bind", bind_arrays, "inputs"_a = nb::none(),
+           "A `Binding`, whose inputs and outputs keep their memory from run to run.")
       .def("stats", stats_of, stats_doc)
+      .def("print_stats", print_stats, "Prints `stats` as a short report.")
       .def("report", report_of, "inputs"_a.none(),
            "The kernels and the memory plan for inputs like these.")
       .def("profile", with_inputs<&Session::profile>, "inputs"_a.none(),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/percentile.h"
+
 namespace tercel::cli {
 
 void Samples::add(double seconds) {
@@ -21,16 +23,12 @@ void Samples::add(double seconds) {
 Distribution Samples::distribution() const {
   std::vector<double> sorted = kept_;
   std::ranges::sort(sorted);
-  // The nearest rank: the least time that this share of the runs did not exceed.
-  const auto percentile = [&](size_t percent) {
-    return sorted[(percent * sorted.size() - 1) / 100];
-  };
   return {.count = count_,
           .mean = sum_ / static_cast<double>(count_),
           .min = min_,
-          .p50 = percentile(50),
-          .p90 = percentile(90),
-          .p99 = percentile(99),
+          .p50 = percentile(sorted, 50),
+          .p90 = percentile(sorted, 90),
+          .p99 = percentile(sorted, 99),
           .max = max_};
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -13,33 +14,51 @@
 namespace tercel {
 namespace {
 
+// Reading this much takes about a millisecond.
+constexpr int64_t most_bytes_in_small_file = int64_t{1} << 20;
+
 [[noreturn]] void fail_to_read(const std::filesystem::path& path) {
   fail(ErrorCode::bad_input, "cannot read {}: {}", path.string(),
        std::generic_category().message(errno));
 }
 
-int64_t modified_ns(const struct stat& status) {
-  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+template <class Stamp>
+Stamp stamp_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino, status.st_size,
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 }  // namespace
 
-// O_NONBLOCK keeps a named pipe from blocking the open; it is refused just after.
-File::File(std::filesystem::path path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+File::File(Array bytes) : contents_(std::move(bytes)), size_(contents_.byte_size()) {}
+
+// It delegates so that the destructor closes the file if it throws. O_NONBLOCK keeps a named pipe
+// from blocking the open; it is refused just after.
+File::File(std::filesystem::path path) : File(Array()) {
+  path_ = std::move(path);
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0) fail_to_read(path_);
   struct stat status{};
-  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
-    close(descriptor_);
-    fail(ErrorCode::bad_input, "cannot read {}: it is not a regular file", path_.string());
-  }
-  size_ = status.st_size;
-  modified_ns_ = modified_ns(status);
+  require(fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode),
+          "cannot read {}: it is not a regular file", path_.string());
+  std::error_code leaves_it_empty;
+  absolute_path_ = std::filesystem::absolute(path_, leaves_it_empty);
+  stamp_ = stamp_of<Stamp>(status);
+  size_ = stamp_.size;
+  if (size_ > most_bytes_in_small_file) return;
+  contents_ = contents();
+  close(std::exchange(descriptor_, -1));
 }
 
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 void File::read(int64_t offset, std::span<std::byte> destination) const {
+  if (is_in_memory()) {
+    std::copy_n(contents_.data() + offset, destination.size(), destination.data());
+    return;
+  }
   while (!destination.empty()) {
     const ssize_t count = pread(descriptor_, destination.data(), destination.size(), offset);
     if (count == 0) break;
@@ -52,24 +71,46 @@ void File::read(int64_t offset, std::span<std::byte> destination) const {
   if (!destination.empty()) fail(ErrorCode::invalid_model, "{} ends too early", path_.string());
 }
 
+Array File::contents() const {
+  if (is_in_memory()) return contents_;
+  Array bytes = Array::uninitialized(DType::u8, {size_});
+  read(0, bytes.bytes());
+  return bytes;
+}
+
 void File::expect_unchanged() const {
+  if (is_in_memory()) return;
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_to_read(path_);
-  if (status.st_size != size_ || modified_ns(status) != modified_ns_) {
+  if (stamp_of<Stamp>(status) != stamp_) {
     fail(ErrorCode::invalid_model, "{} was overwritten after it was loaded; load it again",
          path_.string());
   }
 }
 
-Mapping::Mapping(const File& file) {
-  if (file.size() == 0) return;
+std::filesystem::path File::current_path() const {
+  struct stat status{};
+  if (stat(absolute_path_.c_str(), &status) != 0 || stamp_of<Stamp>(status) != stamp_) return {};
+  // A small file can be written, loaded and rewritten within one tick of the clock that stamps it.
+  if (is_in_memory() &&
+      !std::ranges::equal(File(absolute_path_).contents().bytes(), contents_.bytes()))
+    return {};
+  return absolute_path_;
+}
+
+Mapping::Mapping(const File& file) : is_mapped_(!file.is_in_memory()) {
+  if (!is_mapped_) {
+    bytes_ = file.contents_.bytes();
+    return;
+  }
+  file.expect_unchanged();
   void* start = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor_, 0);
   if (start == MAP_FAILED) fail_to_read(file.path());
   bytes_ = {static_cast<std::byte*>(start), static_cast<size_t>(file.size())};
 }
 
 Mapping::~Mapping() {
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+  if (is_mapped_) munmap(bytes_.data(), bytes_.size());
 }
 
 }  // namespace tercel

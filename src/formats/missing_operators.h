@@ -10,7 +10,7 @@ namespace tercel {
 /// Collects the operators that a model uses and Tercel lacks, so that one message names them all.
 class MissingOperators {
  public:
-  /// It is no `Error`, so that nothing adds to it on its way to `read_program`, which makes it one.
+  /// It is no `Error`, so that nothing adds to it on its way to `import_model`, which makes it one.
   struct Refusal {
     std::string list;  ///< The end of a sentence: "2 operators that Tercel lacks: ...".
   };

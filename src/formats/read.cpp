@@ -1,6 +1,7 @@
 #include "formats/read.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "core/fail.h"
@@ -60,19 +61,30 @@ fs::path model_in_folder(const fs::path& folder, Encoding wanted) {
 
   // Test data and settings have such endings too.
   std::set<std::string> models = names;
-  std::erase_if(models, [&](const auto& name) { return !importer_of(Source(folder / name)); });
+  std::erase_if(models, [&](const auto& name) {
+    return !importer_of(Source(std::make_shared<File>(folder / name)));
+  });
   if (!models.empty()) names = std::move(models);
   require(names.size() == 1, "{} is a folder with {} models in it; name one of them: {}",
           folder.string(), names.size(), listed(names));
   return folder / *names.begin();
 }
 
-std::unique_ptr<Source> open(const ModelPart& part, Encoding wanted) {
-  const auto* path = std::get_if<fs::path>(&part);
-  if (path == nullptr) return std::make_unique<Source>(std::get<std::span<const std::byte>>(part));
+std::shared_ptr<const File> open(const ModelPart& part, Encoding wanted) {
+  if (const auto* bytes = std::get_if<std::span<const std::byte>>(&part))
+    return std::make_shared<File>(Array::copy_of(DType::u8, {std::ssize(*bytes)}, *bytes));
+  const auto& path = std::get<fs::path>(part);
   std::error_code reported_on_opening;
-  return std::make_unique<Source>(
-      fs::is_directory(*path, reported_on_opening) ? model_in_folder(*path, wanted) : *path);
+  return std::make_shared<File>(
+      fs::is_directory(path, reported_on_opening) ? model_in_folder(path, wanted) : path);
+}
+
+std::string default_name(const File& file) {
+  std::error_code leaves_it_empty;
+  const fs::path path = fs::absolute(file.path(), leaves_it_empty).lexically_normal();
+  const bool says_nothing = path.stem() == "model" || path.stem() == "saved_model";
+  const std::string name = says_nothing ? path.parent_path().filename() : path.stem();
+  return name.empty() ? "model" : name;
 }
 
 Program import_with(const Importer& importer, Source& source, const LoadOptions& options) {
@@ -117,22 +129,49 @@ std::string describe(const Source& source) {
 
 }  // namespace
 
-Program read_program(std::span<const ModelPart> parts, const LoadOptions& options) {
+ModelOrigin open_model(std::span<const ModelPart> parts, const LoadOptions& options) {
   require(!parts.empty(), "a model comes in at least one file, but the list has 0 entries");
-  std::vector<std::unique_ptr<Source>> files;
-  for (const ModelPart& part : parts) files.push_back(open(part, options.encoding));
+  ModelOrigin origin{.options = options};
+  for (const ModelPart& part : parts)
+    origin.parts.push_back({.file = open(part, options.encoding)});
 
+  std::deque<Source> sources;
+  for (const ModelOrigin::Part& part : origin.parts) sources.emplace_back(part.file);
   for (const Importer& importer : importers()) {
     if (!is_allowed(importer, options.encoding)) continue;
     const auto found = std::ranges::find_if(
-        files, [&](const auto& file) { return importer.recognizes(file->bytes()); });
-    if (found == files.end()) continue;
-    const std::unique_ptr<Source> model = std::move(*found);
-    files.erase(found);
-    for (std::unique_ptr<Source>& other : files) model->add_companion(std::move(other));
-    return import_with(importer, *model, options);
+        sources, [&](const Source& source) { return importer.recognizes(source.bytes()); });
+    if (found == sources.end()) continue;
+    const auto graph = origin.parts.begin() + (found - sources.begin());
+    std::rotate(origin.parts.begin(), graph, graph + 1);
+    origin.options.encoding = importer.encoding;
+    if (options.name.empty()) origin.options.name = default_name(*found->file());
+    return origin;
   }
-  refuse(*files.front(), options.encoding);
+  refuse(sources.front(), options.encoding);
+}
+
+Program import_model(ModelOrigin& origin) {
+  const auto importer =
+      std::ranges::find(importers(), origin.options.encoding, &Importer::encoding);
+  require(!origin.parts.empty() && importer != importers().end(),
+          "a model's files come with their encoding, and there is at least one");
+  FilesByLocation referred;
+  for (const auto& [location, file] : origin.parts) {
+    if (!location.empty()) referred.emplace(location, file);
+  }
+  Source source(origin.parts.front().file, std::move(referred));
+  for (const auto& [location, file] : std::span(origin.parts).subspan(1)) {
+    if (location.empty()) source.add_companion(std::make_unique<Source>(file));
+  }
+  if (!importer->recognizes(source.bytes())) refuse(source, importer->encoding);
+  Program program = import_with(*importer, source, origin.options);
+
+  origin.parts.resize(1);
+  for (const auto& companion : source.companions()) origin.parts.push_back({"", companion->file()});
+  for (const auto& [location, file] : source.referred_files())
+    origin.parts.push_back({location, file});
+  return program;
 }
 
 }  // namespace tercel

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/unused_bits.h"
 #include "graph/weight.h"
 #include "tercel/functions.h"
 
@@ -11,25 +12,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Reading this much takes about a millisecond.
-constexpr int64_t most_bytes_in_small_file = int64_t{1} << 20;
 // The parser has touched a page for the weight's header anyway.
 constexpr int64_t most_bytes_in_small_weight = int64_t{4} << 10;
 
-bool is_small(const File& file) { return file.size() <= most_bytes_in_small_file; }
-
-// A file may hold any byte for true, and a C++ bool must be 0 or 1.
 Tensor copied_weight(Array array) {
-  if (array.dtype() == DType::boolean) {
-    for (std::byte& flag : array.bytes()) flag = std::min(flag, std::byte{1});
-  }
+  clear_unused_bits(array);
   return constant(std::move(array));
 }
 
-Tensor weight_in_file(DType dtype, const Shape& shape, std::shared_ptr<const File> file,
-                      int64_t offset) {
+Tensor weight_in(const std::shared_ptr<const File>& file, int64_t offset, DType dtype,
+                 const Shape& shape) {
+  // A file may hold any byte for true.
   const DType stored = dtype == DType::boolean ? DType::u8 : dtype;
-  return cast(constant(std::make_shared<Weight>(stored, shape, std::move(file), offset)), dtype);
+  const auto weight = std::make_shared<Weight>(stored, shape, file, offset);
+  if (weight->byte_size() <= most_bytes_in_small_weight) {
+    Array array = Array::uninitialized(dtype, shape);
+    weight->read(0, array.bytes());
+    return copied_weight(std::move(array));
+  }
+  if (file->is_in_memory()) {
+    const std::byte* elements = file->contents().data() + offset;
+    if (reinterpret_cast<uintptr_t>(elements) % size_of(dtype) == 0)
+      return cast(constant(Array::borrow(stored, shape, elements, file)), dtype);
+  }
+  return cast(constant(weight), dtype);
 }
 
 bool is_inside(const fs::path& path, const fs::path& folder) {
@@ -50,62 +56,60 @@ void fail_as_truncated(const Source& source) {
        source.bytes().size());
 }
 
-Source::Source(std::span<const std::byte> bytes)
-    : bytes_(reinterpret_cast<const char*>(bytes.data()), bytes.size()) {}
-
-Source::Source(const fs::path& path) : file_(std::make_shared<File>(path)) {
-  if (is_small(*file_)) {
-    contents_.resize(file_->size());
-    file_->read(0, std::as_writable_bytes(std::span(contents_)));
-    bytes_ = contents_;
-  } else {
-    const std::span<const std::byte> mapped = mapping_.emplace(*file_).bytes();
-    bytes_ = {reinterpret_cast<const char*>(mapped.data()), mapped.size()};
-  }
-}
+Source::Source(std::shared_ptr<const File> file, FilesByLocation referred)
+    : file_(std::move(file)),
+      mapping_(*file_),
+      bytes_(reinterpret_cast<const char*>(mapping_.bytes().data()), mapping_.bytes().size()),
+      referred_(std::move(referred)) {}
 
 void Source::expect_unchanged() const {
-  if (file_) file_->expect_unchanged();
+  file_->expect_unchanged();
   for (const auto& companion : companions_) companion->expect_unchanged();
+  for (const auto& other : beside_) other->expect_unchanged();
 }
 
 Source& Source::add_companion(std::unique_ptr<Source> other) {
   return *companions_.emplace_back(std::move(other));
 }
 
+Source& Source::add_companion(std::string_view location) {
+  return add_companion(std::make_unique<Source>(std::make_shared<File>(resolve(location))));
+}
+
+bool Source::has_beside(std::string_view location) const {
+  std::error_code unreadable;
+  return referred_.contains(location) ||
+         (path() != nullptr && fs::exists(path()->parent_path() / location, unreadable));
+}
+
 Source& Source::open_beside(std::string_view location) {
-  return add_companion(std::make_unique<Source>(resolve(location)));
+  return *beside_.emplace_back(std::make_unique<Source>(refer_to(location)));
 }
 
 Tensor Source::weight(DType dtype, const Shape& shape, std::string_view elements) const {
   expect_byte_count(dtype, shape, std::ssize(elements));
-  if (mapping_ && std::ssize(elements) > most_bytes_in_small_weight) {
-    return weight_in_file(dtype, shape, file_, elements.data() - bytes_.data());
-  }
+  const bool is_in_file = std::less_equal()(bytes_.data(), elements.data()) &&
+                          std::less()(elements.data(), bytes_.data() + bytes_.size());
+  if (is_in_file && std::ssize(elements) > most_bytes_in_small_weight)
+    return weight_in(file_, elements.data() - bytes_.data(), dtype, shape);
   return copied_weight(Array::copy_of(dtype, shape, std::as_bytes(std::span(elements))));
 }
 
 Tensor Source::external_weight(DType dtype, const Shape& shape, std::string_view location,
                                int64_t offset) {
-  auto resolved = resolved_.find(location);
-  if (resolved == resolved_.end()) resolved = resolved_.emplace(location, resolve(location)).first;
-  DataFile& data = data_files_[resolved->second];
-  latest_data_file_ = data.file.lock();
-  if (!latest_data_file_) data.file = latest_data_file_ = std::make_shared<File>(resolved->second);
-  const File& file = *latest_data_file_;
+  return weight_in(refer_to(location), offset, dtype, shape);
+}
 
-  // Weights may overlap, so without this budget a small file could be copied without end.
-  const int64_t bytes = element_count(shape) * size_of(dtype);
-  const bool within_budget = is_small(file) && data.bytes_copied + bytes <= file.size();
-  if (bytes > most_bytes_in_small_weight && !within_budget) {
-    return weight_in_file(dtype, shape, latest_data_file_, offset);
-  }
-  data.bytes_copied += bytes;
-  return copied_weight(Weight(dtype, shape, latest_data_file_, offset).load());
+const std::shared_ptr<const File>& Source::refer_to(std::string_view location) {
+  if (const auto known = referred_.find(location); known != referred_.end()) return known->second;
+  const fs::path target = resolve(location);
+  std::shared_ptr<const File>& file = opened_[target];
+  if (!file) file = std::make_shared<File>(target);
+  return referred_.emplace(location, file).first->second;
 }
 
 fs::path Source::resolve(std::string_view location) const {
-  if (!file_) {
+  if (path() == nullptr) {
     fail(ErrorCode::unsupported,
          "its elements are in the file {:?}, and a model that is loaded from memory has no folder "
          "to find it in; load the model from its path",

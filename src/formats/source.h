@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,55 +13,62 @@
 
 namespace tercel {
 
+/// Files by their locations in a model's folder.
+using FilesByLocation = std::map<std::string, std::shared_ptr<const File>, std::less<>>;
+
 /// The bytes of a model while it is parsed, and the way from them to weights that outlive it.
 ///
-/// Large weights stay in their files, unread until a plan packs them. The rest is copied, so a
-/// small model owes nothing to its file once it is loaded.
+/// Large weights stay in their files, unread until a plan packs them.
 class Source {
  public:
-  explicit Source(std::span<const std::byte> bytes);
-  explicit Source(const std::filesystem::path& path);
+  /// A model that is on no disk can refer only to the files in `referred`.
+  explicit Source(std::shared_ptr<const File> file, FilesByLocation referred = {});
 
+  const std::shared_ptr<const File>& file() const { return file_; }
   std::string_view bytes() const { return bytes_; }
 
   /// What to call the model in a message.
-  std::string name() const { return file_ ? file_->path().string() : "the buffer"; }
+  std::string name() const { return file_->name(); }
+  /// Null for a model that is on no disk.
+  const std::filesystem::path* path() const {
+    return file_->path().empty() ? nullptr : &file_->path();
+  }
 
-  /// A weight whose little-endian elements are `elements`, a part of `bytes()`.
+  /// A weight whose little-endian elements are `elements`. They are copied unless they are a part
+  /// of `bytes()`.
   Tensor weight(DType dtype, const Shape& shape, std::string_view elements) const;
 
   /// A weight in another file, at `location` in the model's folder.
   Tensor external_weight(DType dtype, const Shape& shape, std::string_view location,
                          int64_t offset);
 
-  /// Null for a model in memory.
-  const std::filesystem::path* path() const { return file_ ? &file_->path() : nullptr; }
-
-  /// The files that were given with this one, in their order, and then those opened beside it.
+  /// The files that were given with this one, in their order.
   std::span<const std::unique_ptr<Source>> companions() const { return companions_; }
   Source& add_companion(std::unique_ptr<Source> other);
-  /// Opens the file at `location` in the model's folder.
-  Source& open_beside(std::string_view location);
+  /// Adds the file at `location` in the model's folder, as if it had been given.
+  Source& add_companion(std::string_view location);
 
-  /// Throws if the file or a companion was written to while it was parsed.
+  /// Whether there is a file at `location` in the model's folder.
+  bool has_beside(std::string_view location) const;
+  Source& open_beside(std::string_view location);
+  /// Those that `open_beside` and `external_weight` have read.
+  const FilesByLocation& referred_files() const { return referred_; }
+
+  /// Throws if one of the files was written to while it was parsed.
   void expect_unchanged() const;
 
  private:
-  struct DataFile {
-    std::weak_ptr<const File> file;  // weak, so that a thousand small files are not all held open
-    int64_t bytes_copied = 0;
-  };
-
+  const std::shared_ptr<const File>& refer_to(std::string_view location);
   std::filesystem::path resolve(std::string_view location) const;
 
   std::shared_ptr<const File> file_;
-  std::optional<Mapping> mapping_;
-  std::string contents_;  // of a file too small to map
+  Mapping mapping_;
   std::string_view bytes_;
-  std::map<std::string, std::filesystem::path, std::less<>> resolved_;
-  std::map<std::filesystem::path, DataFile> data_files_;
-  std::shared_ptr<const File> latest_data_file_;
+  FilesByLocation referred_;
+  /// So that a file which goes by many locations is opened once.
+  std::map<std::filesystem::path, std::shared_ptr<const File>> opened_;
   std::vector<std::unique_ptr<Source>> companions_;
+  std::vector<std::unique_ptr<Source>> beside_;
 };
 
 /// For a model that stops before its format says it should.

@@ -24,8 +24,8 @@ Weight::Weight(DType dtype, const Shape& shape, std::shared_ptr<const File> file
       offset_(offset),
       identity_(Fingerprint::unique()) {
   if (offset < 0 || offset > file_->size() - byte_size()) {
-    fail(ErrorCode::invalid_model, "{} has {} bytes, too few for {} {} at offset {}",
-         file_->path().string(), file_->size(), dtype, shape, offset);
+    fail(ErrorCode::invalid_model, "{} has {} bytes, too few for {} {} at offset {}", file_->name(),
+         file_->size(), dtype, shape, offset);
   }
 }
 

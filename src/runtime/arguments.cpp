@@ -33,19 +33,6 @@ void check_count(const Program& program, const Inputs& inputs, std::span<const F
   }
 }
 
-void check_tensor(const ValueInfo& info, DType dtype, const Shape& shape) {
-  if (info.kind != ValueKind::tensor) {
-    fail(ErrorCode::bad_input, "input {:?} is a tensor, but the model takes a {}", info.name,
-         type_label(info));
-  }
-  require(dtype == info.dtype, "input {:?} has type {}, but the model takes {}", info.name, dtype,
-          info.dtype);
-  if (!fits(shape, info)) {
-    fail(ErrorCode::bad_input, "input {:?} has shape {}, but the model takes {}", info.name, shape,
-         shape_label(info));
-  }
-}
-
 template <class T>
 std::vector<T> arranged(const Model::State& model,
                         const std::vector<std::pair<std::string, T>>& inputs,
@@ -77,7 +64,7 @@ Shape shape_for_batch(const ValueInfo& info, std::optional<int64_t> batch) {
 
 }  // namespace
 
-size_t input_position(const Model::State& model, const std::string& name) {
+size_t input_position(const Model::State& model, std::string_view name) {
   const auto found = model.input_positions.find(name);
   if (found == model.input_positions.end()) {
     fail(ErrorCode::bad_input, "there is no input {:?}; the model takes {}", name,
@@ -121,6 +108,25 @@ std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& 
 
 LazyValues arrange_inputs(const Model::State& model, const NamedTensors& inputs) {
   return arranged<LazyValue>(model, {inputs.begin(), inputs.end()}, {});
+}
+
+void check_tensor(const ValueInfo& info, DType dtype, const Shape& shape) {
+  if (info.kind != ValueKind::tensor) {
+    fail(ErrorCode::bad_input, "input {:?} is a tensor, but the model takes a {}", info.name,
+         type_label(info));
+  }
+  require(dtype == info.dtype, "input {:?} has type {}, but the model takes {}", info.name, dtype,
+          info.dtype);
+  if (!fits(shape, info)) {
+    fail(ErrorCode::bad_input, "input {:?} has shape {}, but the model takes {}", info.name, shape,
+         shape_label(info));
+  }
+}
+
+void check_output(const ValueInfo& info, const Array& given, DType dtype, const Shape& shape) {
+  require(given.dtype() == dtype && given.shape() == shape,
+          "the array for output {:?} is {}{}, but the model gives {}{}", info.name, given.dtype(),
+          given.shape(), dtype, shape);
 }
 
 void check_inputs(const Program& program, std::span<const Array> inputs,

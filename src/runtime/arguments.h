@@ -12,7 +12,7 @@
 
 namespace tercel {
 
-size_t input_position(const Model::State& model, const std::string& name);
+size_t input_position(const Model::State& model, std::string_view name);
 
 /// Whether the shape has the declared rank and fixed extents.
 bool fits(const Shape& shape, const ValueInfo& info);
@@ -28,6 +28,11 @@ std::vector<Value> arrange_inputs(const Model::State& model, const NamedValues& 
                                   std::span<const Feedback> feedback);
 
 LazyValues arrange_inputs(const Model::State& model, const NamedTensors& inputs);
+
+void check_tensor(const ValueInfo& info, DType dtype, const Shape& shape);
+
+/// Checks that the array which a caller gave for an output is of the result's type and shape.
+void check_output(const ValueInfo& info, const Array& given, DType dtype, const Shape& shape);
 
 /// Checks inputs by position against their declared types, ranks and fixed extents.
 void check_inputs(const Program& program, std::span<const Array> inputs,

@@ -63,6 +63,10 @@ std::vector<Feedback> resolve_feedback(const Model::State& model,
   return feedback;
 }
 
+bool is_fed_by_output(std::span<const Feedback> feedback, size_t output) {
+  return std::ranges::find(feedback, output, &Feedback::output) != feedback.end();
+}
+
 bool feeds_input(std::span<const Feedback> feedback, size_t input) {
   return std::ranges::find(feedback, input, &Feedback::input) != feedback.end();
 }

@@ -23,6 +23,7 @@ std::vector<Feedback> resolve_feedback(const Model::State& model,
                                        std::map<std::string, std::string> state);
 
 bool feeds_input(std::span<const Feedback> feedback, size_t input);
+bool is_fed_by_output(std::span<const Feedback> feedback, size_t output);
 
 /// Checks that the input takes what a trace has made of the output.
 void check_next_state(const Program& program, const Feedback& link, const Tensor& output);

@@ -34,6 +34,7 @@ std::vector<Slot> slots_for(const NamedTensors& weights, const Program& program)
 
 LazyValues unroll(const Model::State& model, const NamedTensors& inputs,
                   const NamedTensors& weights) {
+  model.expect_imported();
   const Program& program = model.program;
   const LazyValues arranged = arrange_inputs(model, inputs);
   check_inputs(program, arranged);
@@ -68,11 +69,16 @@ NamedTensors Model::weights() const {
 
 Model Model::with_weights(const NamedTensors& weights) const {
   return at_boundary([&] {
+    state_->expect_imported();
     Program program = state_->program;
+    std::map<std::string, Array> replaced(state_->replaced_weights.begin(),
+                                          state_->replaced_weights.end());
     for (size_t i = 0; const Slot slot : slots_for(weights, program)) {
-      program.constants[slot] = constant(elements_of(weights[i++].second));
+      const auto& [name, x] = weights[i++];
+      program.constants[slot] = constant(replaced[name] = elements_of(x));
     }
-    return Model(std::make_shared<const State>(std::move(program)));
+    return Model(std::make_shared<const State>(std::move(program), state_->origin,
+                                               NamedArrays(replaced.begin(), replaced.end())));
   });
 }
 

@@ -1,42 +1,29 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
-#include "runtime/carried_state.h"
-#include "runtime/model_state.h"
-#include "runtime/planner.h"
-#include "runtime/target.h"
+#include "runtime/run_recorder.h"
+#include "runtime/runner.h"
 
 namespace tercel {
 
-/// What a session shares with its clones.
-struct Engine {
-  Engine(const std::shared_ptr<const Model::State>& state, const SessionOptions& options)
-      : model(state),
-        loaded(*state),
-        target(choose_target(options)),
-        planner({state, &state->program}, target.backend, resolve_feedback(*state, options.state),
-                default_cache_bytes, target.threads, target.home) {}
-
-  const Model model;
-  const Model::State& loaded;
-  const Target target;
-  Planner planner;
-};
-
 struct Session::State {
-  State(std::shared_ptr<Engine> engine, bool record_times)
-      : engine(std::move(engine)), carried(this->engine->planner), record_times(record_times) {}
+  /// What a session shares with its clones.
+  struct Setup {
+    Model model;
+    SessionOptions options;
+    std::string backend_reason;
+  };
 
-  const std::shared_ptr<Engine> engine;
-  CarriedState carried;
-  const bool record_times;
-  std::atomic<int64_t> recorded_runs = 0;
-  std::atomic<double> recorded_seconds = 0;
+  State(std::shared_ptr<const Setup> setup, std::unique_ptr<Runner> runner)
+      : setup(std::move(setup)), runner(std::move(runner)) {}
+
+  /// As `Runner::run`, but it checks the outputs and records the time.
+  void run(std::span<const Array> inputs, std::span<Array> outputs, std::span<const Array> spares);
+
+  const std::shared_ptr<const Setup> setup;
+  const std::unique_ptr<Runner> runner;
+  RunRecorder recorder;
 };
-
-std::shared_ptr<Session::State> start_session(const std::shared_ptr<const Model::State>& model,
-                                              const SessionOptions& options);
 
 }  // namespace tercel

@@ -9,6 +9,7 @@
 #include "backends/gpu/devices.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
+#include "runtime/backend_table.h"
 #include "tensor/cpu_device.h"
 
 namespace tercel {
@@ -34,26 +35,31 @@ gpu::Precision precision_named(std::string_view name) {
 
 }  // namespace
 
-Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites) {
-  gpu::Device* device = gpu::device_named(options.device);
-  const gpu::Precision precision = precision_named(options.precision);
+void check_options(const SessionOptions& options) {
+  precision_named(options.precision);
   const int threads = options.threads.value_or(1);
   require(threads >= 1, "threads must be at least 1, not {}", threads);
   const int queues = options.queues.value_or(1);
   require(queues >= 1, "queues must be at least 1, not {}", queues);
   check_rules(options.disabled_rules);
+  for (const auto& [key, value] : options.backend_options) {
+    require(
+        key.find('.') != std::string::npos,
+        R"(a backend's option begins with its name, as "openvino.CACHE_DIR" does; {:?} does not)",
+        key);
+  }
+}
 
-  if (options.backend == "reference") {
+Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites) {
+  gpu::Device* device = gpu::device_named(options.device);
+  const gpu::Precision precision = precision_named(options.precision);
+  if (options.backend == reference_backend) {
     require(device == nullptr || options.device == "auto",
             "the reference backend runs on the CPU, not on {:?}", options.device);
     return {.backend_name = "reference", .backend = make_reference_backend()};
   }
-  if (!options.backend.empty() && options.backend != "native") {
-    fail(ErrorCode::no_device, R"(there is no backend {:?}; there are "native" and "reference")",
-         options.backend);
-  }
   CpuOptions cpu = default_cpu_options();
-  if (options.threads) cpu.threads = std::min(threads, max_threads);
+  if (options.threads) cpu.threads = std::min(*options.threads, max_threads);
   cpu.rewrites = rewrites;
   cpu.rewrites.disabled_rules = options.disabled_rules;
   cpu.allows_bf16 = precision == gpu::Precision::bf16;

@@ -22,7 +22,11 @@ struct Target {
   std::shared_ptr<const Backend> backend;
 };
 
-/// The options' disabled rules take the place of those in `rewrites`.
+/// Refuses what no backend would take.
+void check_options(const SessionOptions& options);
+
+/// For a built-in backend, and options that were checked. Their disabled rules take the place of
+/// those in `rewrites`.
 Target choose_target(const SessionOptions& options, const RewriteOptions& rewrites = {});
 
 }  // namespace tercel

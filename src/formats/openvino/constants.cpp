@@ -44,7 +44,7 @@ const Source& find_weights(Element net, Source& model) {
           "its weights should be in {}, which is missing; put the .bin beside the .xml, or load a "
           "list of the two",
           path.string());
-  return model.open_beside(path.filename().native());
+  return model.add_companion(path.filename().native());
 }
 
 }  // namespace

@@ -105,9 +105,7 @@ Tensor read_strings(const Shape& shape, std::string_view bytes) {
 
 const Source& open_variables(Source& model, std::string_view ending) {
   const std::string location = fmt::format("variables/variables.{}", ending);
-  std::error_code unreadable;
-  if (model.path() == nullptr ||
-      !std::filesystem::exists(model.path()->parent_path() / location, unreadable)) {
+  if (!model.has_beside(location)) {
     fail(ErrorCode::invalid_model,
          "it is a SavedModel without its {}; load the whole folder, or a list of saved_model.pb "
          "and the files of its variables",

@@ -6,6 +6,7 @@
 #include "core/boundary.h"
 #include "core/fail.h"
 #include "runtime/arguments.h"
+#include "runtime/backend_table.h"
 #include "runtime/check/oracle.h"
 #include "runtime/check/suspect.h"
 #include "runtime/made_up_inputs.h"
@@ -142,6 +143,10 @@ CheckResult check_backend(const Model& model, const NamedValues& inputs, const S
 CheckResult check(const Model& model, const NamedValues& inputs, const SessionOptions& options) {
   return at_boundary([&] {
     require(options.state.empty(), "a check is of one run, so it takes the state as inputs");
+    require(options.backend.empty() || is_built_in(options.backend),
+            "a check looks into Tercel's own plans, so it takes no backend {:?}", options.backend);
+    check_options(options);
+    model.state()->expect_imported();
     const auto make = [&](const RewriteOptions& rewrites) {
       return choose_target(options, rewrites).backend;
     };

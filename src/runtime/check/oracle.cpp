@@ -68,12 +68,18 @@ Deviation deviation_of(const Array& actual, const Array& expected) {
 }
 
 // Narrow floats are computed in f32, by definition and not as an optimization.
+Graph graph_for_trial(const Graph& graph, std::optional<int> trial, bool allows_bf16) {
+  const Graph widened = widen_narrow_floats(graph);
+  return trial ? jittered(widened, *trial, allows_bf16) : widened;
+}
+
+Oracle::Oracle(Evaluate evaluate)
+    : evaluate_(std::move(evaluate)), expected_(evaluate_({})), spreads_(expected_.size()) {}
+
 Oracle::Oracle(const Graph& graph, std::span<const Array> inputs, bool allows_bf16)
-    : graph_(widen_narrow_floats(graph)),
-      inputs_(inputs),
-      allows_bf16_(allows_bf16),
-      expected_(reference::evaluate(graph_, inputs)),
-      spreads_(expected_.size()) {}
+    : Oracle([=](std::optional<int> trial) {
+        return reference::evaluate(graph_for_trial(graph, trial, allows_bf16), inputs);
+      }) {}
 
 bool Oracle::accepts(size_t output, const Array& actual) {
   const Deviation found = deviation_of(actual, expected_[output]);
@@ -90,12 +96,13 @@ bool Oracle::accepts(size_t output, const Array& actual) {
 void Oracle::add_trial() {
   std::vector<Array> outputs;
   try {
-    outputs = reference::evaluate(jittered(graph_, trials_++, allows_bf16_), inputs_);
+    outputs = evaluate_(trials_++);
   } catch (const Error& error) {
     // The errors may push a computed index out of range. Such a trial shows nothing.
     if (error.code() != ErrorCode::bad_input) throw;
   }
-  for (size_t i = 0; i < outputs.size(); ++i) {
+  for (size_t i = 0; i < std::min(outputs.size(), expected_.size()); ++i) {
+    if (outputs[i].shape() != expected_[i].shape()) continue;
     const Deviation found = deviation_of(outputs[i], expected_[i]);
     spreads_[i].largest = std::max(spreads_[i].largest, found.largest);
     spreads_[i].root_mean_square = std::max(spreads_[i].root_mean_square, found.root_mean_square);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,12 +20,20 @@ struct Deviation {
 
 Deviation deviation_of(const Array& actual, const Array& expected);
 
-/// Knows what a graph's outputs should be, and how far rounding can move each.
+/// The graph for an oracle to evaluate, as defined or for that trial.
+Graph graph_for_trial(const Graph& graph, std::optional<int> trial, bool allows_bf16);
+
+/// Knows what some outputs should be, and how far rounding can move each.
 class Oracle {
  public:
-  /// It keeps a reference to `inputs`.
+  /// Computes them on the reference: as they are defined, or `jittered` for that trial.
+  using Evaluate = std::function<std::vector<Array>(std::optional<int> trial)>;
+
+  explicit Oracle(Evaluate evaluate);
+  /// For a graph's. It keeps a reference to `inputs`.
   Oracle(const Graph& graph, std::span<const Array> inputs, bool allows_bf16);
 
+  size_t size() const { return expected_.size(); }
   const Array& expected(size_t output) const { return expected_[output]; }
 
   /// Whether rounding explains the difference. Unless that is plain, it runs the reference again.
@@ -32,9 +42,7 @@ class Oracle {
  private:
   void add_trial();
 
-  Graph graph_;
-  std::span<const Array> inputs_;
-  bool allows_bf16_;
+  Evaluate evaluate_;
   std::vector<Array> expected_;
   std::vector<Deviation> spreads_;  // for each output, the worst of the trials so far
   int trials_ = 0;

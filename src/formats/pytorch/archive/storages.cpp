@@ -14,11 +14,7 @@ Tensor Storages::whole(std::string_view bytes, DType dtype, const Shape& shape) 
   if (known) return known;
   const int64_t count = std::ssize(bytes) / size_of(dtype);
   const Shape stored = element_count(shape) == count ? shape : Shape{count};
-  const std::string_view file = source_.bytes();
-  const bool is_in_file = std::less_equal<>()(file.data(), bytes.data()) &&
-                          std::less<>()(bytes.data(), file.data() + file.size());
-  const Source inflated(std::as_bytes(std::span(bytes)));
-  return known = (is_in_file ? source_ : inflated).weight(dtype, stored, bytes);
+  return known = source_.weight(dtype, stored, bytes);
 }
 
 Object Storages::load(Zip& archive, StoredTensor stored) {
