@@ -5,6 +5,7 @@
 #include "tercel/array_api.h"     // IWYU pragma: export
 #include "tercel/backends.h"      // IWYU pragma: export
 #include "tercel/binding.h"       // IWYU pragma: export
+#include "tercel/builder.h"       // IWYU pragma: export
 #include "tercel/check.h"         // IWYU pragma: export
 #include "tercel/compile.h"       // IWYU pragma: export
 #include "tercel/creation.h"      // IWYU pragma: export
