@@ -25,6 +25,8 @@ set_target_properties(tercel_cli PROPERTIES INSTALL_RPATH $ORIGIN/${library_dir}
 
 install(TARGETS tercel_cli)
 install(TARGETS tercel EXPORT tercel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS tercel_plugin EXPORT tercel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/tercel_plugin.h TYPE INCLUDE)
 install(DIRECTORY include/tercel TYPE INCLUDE)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tercel)

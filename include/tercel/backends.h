@@ -29,4 +29,7 @@ std::string add_backend(const std::filesystem::path& plugin);
 /// Says where the library of a plug-in's engine is, before that plug-in starts.
 void set_engine_library(std::string_view backend, const std::filesystem::path& library);
 
+/// Adds a folder of Python packages, among which plug-ins look for their engines' wheels.
+void add_package_folder(const std::filesystem::path& folder);
+
 }  // namespace tercel

@@ -10,6 +10,7 @@ void bind_error(nanobind::module_& module);
 void bind_check(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_model(nanobind::module_& module);
+void bind_plugins(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
 
 void bind_tensor(nanobind::module_& module);

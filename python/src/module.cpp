@@ -13,6 +13,7 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = TERCEL_VERSION;
   bind_error(module);
   bind_devices(module);
+  bind_plugins(module);
   bind_tensor(module);
   bind_creation(module);
   bind_elementwise(module);
