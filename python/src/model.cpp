@@ -97,13 +97,13 @@ Model load_source(nb::handle source, nb::handle encoding, nb::handle signature,
   return without_gil([&] { return load(parts, options); });
 }
 
-std::map<std::string, std::string> as_strings_by_name(nb::handle value, std::string_view what) {
+/// The three texts name the dict, a key and a value in errors.
+std::map<std::string, std::string> as_strings(nb::handle dict, std::string_view what,
+                                              std::string_view a_key, std::string_view a_value) {
   std::map<std::string, std::string> strings;
-  if (value.is_none()) return strings;
-  for (const auto [key, text] : as_dict(value, what)) {
-    strings[as_string(key, fmt::format("a key of {}", what))] =
-        as_string(text, fmt::format("a value of {}", what));
-  }
+  if (dict.is_none()) return strings;
+  for (const auto [key, value] : as_dict(dict, what))
+    strings[as_string(key, a_key)] = as_string(value, a_value);
   return strings;
 }
 
@@ -114,11 +114,12 @@ nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb
   SessionOptions options = as_options(device, threads, precision, batch, shapes, disabled_rules);
   if (!backend.is_none()) options.backend = as_string(backend, "backend");
   options.record_times = as_bool(record_times, "record_times");
-  options.state = as_strings_by_name(state, "state");
+  options.state = as_strings(state, "state", "an output's name", "an input's name");
   if (!queues.is_none()) options.queues = as_count(queues, "queues");
   options.fork = as_bool(fork, "fork");
   options.check_backend = as_bool(check_backend, "check_backend");
-  options.backend_options = as_strings_by_name(backend_options, "backend_options");
+  options.backend_options =
+      as_strings(backend_options, "backend_options", "an option's name", "an option's value");
   std::vector<std::string> warnings;
   options.on_warning = [&](std::string_view warning) { warnings.emplace_back(warning); };
   Session session = without_gil([&] { return model.prepare(options); });

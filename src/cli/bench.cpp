@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <map>
 
@@ -9,28 +8,14 @@
 #include "cli/findings.h"
 #include "cli/table.h"
 #include "cli/text.h"
+#include "cli/timing.h"
+#include "core/stopwatch.h"
 
 namespace tercel::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr double default_warmup_seconds = 0.2;
-// Enough for about 650 runs above the 99th percentile, and for a steady median of each kernel.
-constexpr size_t kept_run_times = 65536;
+// Enough for a steady median of each kernel.
 constexpr size_t kept_kernel_times = 512;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-/// Calls `step` `runs` times, or else for `seconds` and at least once. Gives the number of calls.
-int64_t repeat(std::optional<int64_t> runs, double seconds, const std::function<void()>& step) {
-  const Clock::time_point start = Clock::now();
-  int64_t done = 0;
-  for (; runs ? done < *runs : done == 0 || seconds_since(start) < seconds; ++done) step();
-  return done;
-}
 
 void add_to(KernelTime& sum, const KernelTime& part) {
   sum.calls += part.calls;
@@ -74,47 +59,14 @@ Profile profile_kernels(const Session& session, const NamedArrays& inputs,
   return profile;
 }
 
-/// Each run gets new outputs, since their shapes can follow from random numbers.
-std::function<void()> one_run(const Session& session, const Inputs& inputs) {
-  const Model& model = session.model();
-  const auto is_tensor = [](const ValueInfo& info) {
-    return info.declares_dtype && info.is_plain_tensor();
-  };
-  if (!std::ranges::all_of(model.inputs(), is_tensor) ||
-      !std::ranges::all_of(model.outputs(), is_tensor)) {
-    return [&session, values = inputs.values()] { session.run_values(values); };
-  }
-  return [&session, arrays = session.arrange(inputs.arrays()),
-          outputs = std::vector<Array>(model.outputs().size())]() mutable {
-    std::ranges::fill(outputs, Array());
-    session.run(arrays, outputs);
-  };
-}
-
 Benchmark measure(const BenchFlags& flags) {
   Benchmark result{.path = flags.model};
-  const Clock::time_point load_start = Clock::now();
+  Stopwatch stopwatch;
   const Session session = load(flags.model, flags.loading).prepare(flags.session);
-  result.load_seconds = seconds_since(load_start);
+  result.load_seconds = stopwatch.lap();
   result.session = session.stats();
   result.inputs = choose_inputs(session.model(), flags.inputs);
-
-  const std::function<void()> run = one_run(session, result.inputs);
-  const auto timed_run = [&] {
-    const Clock::time_point start = Clock::now();
-    run();
-    return seconds_since(start);
-  };
-
-  try {
-    result.first_run_seconds = timed_run();
-  } catch (const Error& error) {
-    throw Error(error.code(), result.inputs.explain(error));
-  }
-  result.warmup_runs = repeat(flags.warmup_runs, default_warmup_seconds, timed_run);
-  Samples times(kept_run_times);
-  repeat(flags.runs, flags.seconds, [&] { times.add(timed_run()); });
-  result.latency = times.distribution();
+  result.timing = time_runs(session, result.inputs, flags);
   if (flags.profile) result.profile = profile_kernels(session, result.inputs.arrays(), flags);
   return result;
 }
@@ -151,14 +103,15 @@ void print_tables(const Profile& profile) {
 
 void print_tables(const Benchmark& benchmark) {
   const SessionStats& session = benchmark.session;
-  const Distribution& latency = benchmark.latency;
+  const Distribution& latency = benchmark.timing.latency;
   Table setup("<<");
   setup.add({"Model", benchmark.path});
   setup.add({"Device", fmt::format("{}, {} backend, {}", session.device, session.backend,
                                    counted(session.threads, "thread"))});
+  if (session.backend != "native") setup.add({"Chosen since", session.backend_reason});
   benchmark.inputs.describe_in(setup);
   setup.add({"Load", time_text(benchmark.load_seconds)});
-  setup.add({"First run", time_text(benchmark.first_run_seconds) + ", with planning"});
+  setup.add({"First run", time_text(benchmark.timing.first_run_seconds) + ", with planning"});
   setup.print();
 
   Table times(">>>>>>");
@@ -166,7 +119,7 @@ void print_tables(const Benchmark& benchmark) {
   times.add({time_text(latency.min), time_text(latency.p50), time_text(latency.p90),
              time_text(latency.p99), time_text(latency.max), time_text(latency.mean)});
   times.print_under(fmt::format("Latency of {}, after {} to warm up", counted(latency.count, "run"),
-                                benchmark.warmup_runs));
+                                benchmark.timing.warmup_runs));
   if (benchmark.profile) print_tables(*benchmark.profile);
 }
 

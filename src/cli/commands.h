@@ -37,6 +37,7 @@ struct BenchFlags : ModelFlags {
   std::optional<int64_t> runs;
   std::optional<int64_t> warmup_runs;
   bool profile = false;
+  bool compare = false;
   bool json = false;
 };
 
@@ -47,6 +48,7 @@ struct CheckFlags : ModelFlags {
 void run(const RunFlags& flags);
 void inspect(const InspectFlags& flags);
 void bench(const BenchFlags& flags);
+void compare_backends(const BenchFlags& flags);
 /// False if it finds a difference.
 bool check(const CheckFlags& flags);
 void list_devices();

@@ -53,15 +53,35 @@ struct Profile {
   KernelTime total;
 };
 
+struct Timing {
+  double first_run_seconds = 0;
+  int64_t warmup_runs = 0;
+  Distribution latency;
+};
+
 struct Benchmark {
   std::string path;
   SessionStats session;
   Inputs inputs;
   double load_seconds = 0;
-  double first_run_seconds = 0;
-  int64_t warmup_runs = 0;
-  Distribution latency;
+  Timing timing;
   std::optional<Profile> profile;
+};
+
+struct Contender {
+  std::string backend;
+  std::string device;
+  double prepare_seconds = 0;
+  Timing timing;
+  /// The largest relative error against the reference, if that ran.
+  std::optional<double> error;
+  std::string failure;  ///< Why it did not run. Empty if it did.
+};
+
+struct Comparison {
+  std::string path;
+  Inputs inputs;
+  std::vector<Contender> contenders;
 };
 
 struct Examination {
@@ -73,5 +93,6 @@ struct Examination {
 void print_json(const Examination& examination);
 void print_json(const Inspection& inspection);
 void print_json(const Benchmark& benchmark);
+void print_json(const Comparison& comparison);
 
 }  // namespace tercel::cli

@@ -86,6 +86,31 @@ Json profile_json(const Profile& profile) {
           {"total", time_json(profile.total)}};
 }
 
+Json timing_json(const Timing& timing) {
+  const Distribution& latency = timing.latency;
+  return {{"first_run_seconds", timing.first_run_seconds},
+          {"warmup_runs", timing.warmup_runs},
+          {"runs", latency.count},
+          {"latency_seconds",
+           {{"mean", latency.mean},
+            {"min", latency.min},
+            {"p50", latency.p50},
+            {"p90", latency.p90},
+            {"p99", latency.p99},
+            {"max", latency.max}}}};
+}
+
+Json contender_json(const Contender& contender) {
+  if (!contender.failure.empty())
+    return {{"backend", contender.backend}, {"failure", contender.failure}};
+  Json json{{"backend", contender.backend},
+            {"device", contender.device},
+            {"prepare_seconds", contender.prepare_seconds},
+            {"largest_error", contender.error ? Json(*contender.error) : Json()}};
+  json.update(timing_json(contender.timing));
+  return json;
+}
+
 Json difference_json(const Difference& difference) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"node", difference.node},
@@ -135,25 +160,24 @@ void print_json(const Inspection& inspection) {
 }
 
 void print_json(const Benchmark& benchmark) {
-  const Distribution& latency = benchmark.latency;
-  print({{"model", benchmark.path},
-         {"device", benchmark.session.device},
-         {"backend", benchmark.session.backend},
-         {"threads", benchmark.session.threads},
-         {"inputs", array_of(benchmark.inputs.list, input_json)},
-         {"assumed", array_of(benchmark.inputs.assumed, assumption_json)},
-         {"load_seconds", benchmark.load_seconds},
-         {"first_run_seconds", benchmark.first_run_seconds},
-         {"warmup_runs", benchmark.warmup_runs},
-         {"runs", latency.count},
-         {"latency_seconds",
-          {{"mean", latency.mean},
-           {"min", latency.min},
-           {"p50", latency.p50},
-           {"p90", latency.p90},
-           {"p99", latency.p99},
-           {"max", latency.max}}},
-         {"profile", benchmark.profile ? profile_json(*benchmark.profile) : Json()}});
+  Json json{{"model", benchmark.path},
+            {"device", benchmark.session.device},
+            {"backend", benchmark.session.backend},
+            {"backend_reason", benchmark.session.backend_reason},
+            {"threads", benchmark.session.threads},
+            {"inputs", array_of(benchmark.inputs.list, input_json)},
+            {"assumed", array_of(benchmark.inputs.assumed, assumption_json)},
+            {"load_seconds", benchmark.load_seconds}};
+  json.update(timing_json(benchmark.timing));
+  json["profile"] = benchmark.profile ? profile_json(*benchmark.profile) : Json();
+  print(json);
+}
+
+void print_json(const Comparison& comparison) {
+  print({{"model", comparison.path},
+         {"inputs", array_of(comparison.inputs.list, input_json)},
+         {"assumed", array_of(comparison.inputs.assumed, assumption_json)},
+         {"backends", array_of(comparison.contenders, contender_json)}});
 }
 
 }  // namespace tercel::cli

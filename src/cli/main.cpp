@@ -21,6 +21,12 @@ CLI::Validator at_least(T least) {
   return CLI::Range(least, static_cast<T>(std::numeric_limits<int>::max())).description("");
 }
 
+std::pair<std::string, std::string> split_setting(const std::string& setting, const char* flag) {
+  const size_t equals = setting.find('=');
+  if (equals == std::string::npos) throw CLI::ValidationError(flag, setting + " has no = in it");
+  return {setting.substr(0, equals), setting.substr(equals + 1)};
+}
+
 void add_load_flags(CLI::App& command, LoadOptions& options) {
   command
       .add_option_function<std::string>(
@@ -29,6 +35,18 @@ void add_load_flags(CLI::App& command, LoadOptions& options) {
       ->type_name("E");
   command.add_option("--signature", options.signature, "Of a TFLite model or a SavedModel")
       ->type_name("NAME");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--valid-backends",
+          [&](const std::vector<std::string>& entries) {
+            for (const std::string& entry : entries) {
+              const auto [device, backends] = split_setting(entry, "--valid-backends");
+              options.valid_backends[device] = CLI::detail::split(backends, ',');
+            }
+          },
+          "Those that may run the model on a device, in order")
+      ->type_name("DEVICE=B,B")
+      ->allow_extra_args(false);
 }
 
 void add_session_flags(CLI::App& command, SessionOptions& options) {
@@ -49,8 +67,23 @@ void add_session_flags(CLI::App& command, SessionOptions& options) {
       .add_option("--precision", options.precision,
                   "native (the default); bf16, or on CUDA fp16 or tf32, to allow less")
       ->type_name("P");
-  command.add_option("--backend", options.backend, "native (the default), or reference")
+  command
+      .add_option("--backend", options.backend,
+                  "One that `tercel devices` lists, or fastest\n(default: the first valid one that "
+                  "can run the model)")
       ->type_name("B");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--backend-option",
+          [&](const std::vector<std::string>& settings) {
+            for (const std::string& setting : settings)
+              options.backend_options.insert(split_setting(setting, "--backend-option"));
+          },
+          "A setting for a plug-in")
+      ->type_name("B.KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_flag("!--no-backend-check", options.check_backend,
+                   "Only warn if --backend is not among the valid ones");
   command.add_option("--disable-rule", options.disabled_rules, "Leave out a rewrite rule")
       ->type_name("RULE");
 }
@@ -161,10 +194,14 @@ void add_bench(CLI::App& app, BenchFlags& flags) {
   command.add_option("--warmup", flags.warmup_runs, "Untimed runs (default: 0.2 seconds of them)")
       ->type_name("N")
       ->check(at_least(0));
-  command.add_flag("--profile", flags.profile, "Then time each kernel, for as long again");
+  CLI::Option* profile =
+      command.add_flag("--profile", flags.profile, "Then time each kernel, for as long again");
+  command.add_flag("--compare", flags.compare, "Time every backend, side by side")
+      ->excludes(profile)
+      ->excludes("--backend");
   command.add_flag("--json", flags.json, "Print JSON");
   command.footer("Example:\n  tercel bench model.onnx --shape tokens=8x128 --threads 1 --profile");
-  on_parse(command, flags, [&] { bench(flags); });
+  on_parse(command, flags, [&] { flags.compare ? compare_backends(flags) : bench(flags); });
 }
 
 void add_check(CLI::App& app, CheckFlags& flags, bool& matches) {
@@ -198,7 +235,7 @@ int dispatch(int argc, char** argv) {
   add_inspect(app, inspect_flags);
   add_bench(app, bench_flags);
   add_check(app, check_flags, matches);
-  app.add_subcommand("devices", "List the devices that start on this machine")
+  app.add_subcommand("devices", "List the devices and backends that start on this machine")
       ->callback(list_devices);
   app.add_subcommand("operators", "List the operators that Tercel has, in Markdown")
       ->callback(list_operators);

@@ -3,8 +3,15 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "plugins/plugins.h"
 
 namespace tercel {
+
+std::vector<std::string> default_candidates() {
+  std::vector<std::string> names = plugins::names();
+  names.emplace(names.begin(), native_backend);
+  return names;
+}
 
 void check_table(const BackendTable& table) {
   for (const auto& [device, backends] : table) {

@@ -15,6 +15,9 @@ inline bool is_built_in(std::string_view backend) {
   return backend == native_backend || backend == reference_backend;
 }
 
+/// For a device that has no entry: "native", and then the plug-ins. It starts none.
+std::vector<std::string> default_candidates();
+
 /// Refuses what can only be a slip, such as an empty name.
 void check_table(const BackendTable& table);
 

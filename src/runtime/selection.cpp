@@ -22,12 +22,6 @@ bool has_fixed_shape(const ValueInfo& info) {
                              [](const Dimension& axis) { return axis.extent.has_value(); });
 }
 
-std::vector<std::string> default_candidates() {
-  std::vector<std::string> names = plugins::names();
-  names.emplace(names.begin(), native_backend);
-  return names;
-}
-
 class Selector {
  public:
   Selector(const Model& model, SessionOptions options)

@@ -39,15 +39,16 @@ void Session::State::run(std::span<const Array> inputs, std::span<Array> outputs
   });
 }
 
+Session make_session(const Model& model, SessionOptions options, Selection selection) {
+  using Setup = Session::State::Setup;
+  options.on_warning = nullptr;
+  return Session(std::make_shared<Session::State>(
+      std::make_shared<const Setup>(Setup{model, std::move(options), printable(selection.reason)}),
+      std::move(selection.runner)));
+}
+
 Session Model::prepare(const SessionOptions& options) const {
-  return at_boundary([&] {
-    Selection selection = select_backend(*this, options);
-    Session::State::Setup setup{*this, options, printable(selection.reason)};
-    setup.options.on_warning = nullptr;
-    return Session(std::make_shared<Session::State>(
-        std::make_shared<const Session::State::Setup>(std::move(setup)),
-        std::move(selection.runner)));
-  });
+  return at_boundary([&] { return make_session(*this, options, select_backend(*this, options)); });
 }
 
 const Model& Session::model() const { return state_->setup->model; }

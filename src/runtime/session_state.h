@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "runtime/run_recorder.h"
-#include "runtime/runner.h"
+#include "runtime/selection.h"
 
 namespace tercel {
 
@@ -25,5 +25,7 @@ struct Session::State {
   const std::unique_ptr<Runner> runner;
   RunRecorder recorder;
 };
+
+Session make_session(const Model& model, SessionOptions options, Selection selection);
 
 }  // namespace tercel

@@ -1,4 +1,4 @@
-#include "formats/read.h"
+
 #include "runtime/planner.h"
 #include "support/onnx_writer.h"
 #include "support/sessions.h"
@@ -53,7 +53,7 @@ TEST(Signatures, AModelThatReadsWhatItComputesIsInterpretedOnCachedPieces) {
 TEST(Signatures, PlansLevelOffAndGoWithTheirPlanner) {
   const Bytes file = model(input("x", float32, {"n"}) + node("Relu", {"x"}, {"y"}) + output("y"));
   auto planner = std::make_unique<Planner>(
-      std::make_shared<Program>(read_program({{std::as_bytes(std::span(file))}}, {})),
+      std::make_shared<Program>(load({{std::as_bytes(std::span(file))}}).state()->program),
       make_reference_backend(), std::vector<Feedback>(), 64 << 10);
   std::vector<std::weak_ptr<const Specialization>> made;
   const auto count_alive = [&] {

@@ -59,6 +59,7 @@ std::vector<double> errors_of(const Array& actual, const Array& expected) {
 }  // namespace
 
 Deviation deviation_of(const Array& actual, const Array& expected) {
+  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) return {1, 1};
   if (expected.size() == 0) return {};
   const std::vector<double> errors = errors_of(actual, expected);
   const auto largest = std::ranges::max_element(errors);
@@ -82,6 +83,7 @@ Oracle::Oracle(const Graph& graph, std::span<const Array> inputs, bool allows_bf
       }) {}
 
 bool Oracle::accepts(size_t output, const Array& actual) {
+  if (actual.shape() != expected_[output].shape()) return false;
   const Deviation found = deviation_of(actual, expected_[output]);
   const double plain = plain_tolerance(actual.dtype());
   const Deviation& spread = spreads_[output];

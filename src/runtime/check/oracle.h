@@ -11,7 +11,7 @@ namespace tercel {
 
 /// How far one array is from another. An element's error is relative to the sum of its own
 /// magnitude and the root mean square of all, and is at most 1. Indices and strings either match or
-/// err by 1.
+/// err by 1, and so does an array of another type or shape.
 struct Deviation {
   double largest = 0;
   double root_mean_square = 0;
