@@ -64,6 +64,7 @@ class Registry {
     entry.started = start_plugin(plugin, library);
   }
 
+  std::mutex mutex;
   std::vector<fs::path> packages;
 
  private:
@@ -76,12 +77,15 @@ class Registry {
 };
 
 /// It is never destroyed, since other threads may run while the process exits.
+Registry& the_registry() {
+  static auto* const registry = new Registry;
+  return *registry;
+}
+
 template <class Use>
 decltype(auto) with_registry(const Use& use) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  static auto* const registry = new Registry;
-  return at_boundary([&]() -> decltype(auto) { return use(*registry); });
+  const std::scoped_lock lock(the_registry().mutex);
+  return at_boundary([&]() -> decltype(auto) { return use(the_registry()); });
 }
 
 }  // namespace
