@@ -28,7 +28,7 @@ installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} 
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
 cpp_folders = $(wildcard benchmarks examples include python src tests)
-cpp_files = $(shell find $(cpp_folders) -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+cpp_files = $(shell find $(cpp_folders) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
 .PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-opencl bench-tensors cuda-bundle lint format install clean packages configure
 .NOTPARALLEL:
@@ -71,6 +71,11 @@ bench-formats: configure .venv/interop.installed
 	$(compile) --target tercel_python
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.formats --threads $(THREADS) \
 	  --output $(BUILD)/formats.md
+
+.PHONY: bench-c
+bench-c: configure
+	$(compile) --target tercel_c_calls
+	$(BUILD)/bin/tercel-c-calls
 
 bench-opencl: configure
 	$(compile) --target tercel_opencl

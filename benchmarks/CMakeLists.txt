@@ -14,6 +14,12 @@ set_target_properties(tercel_tensors PROPERTIES OUTPUT_NAME tercel-tensors
 target_include_directories(tercel_tensors PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tercel_tensors PRIVATE tercel fmt::fmt)
 
+add_executable(tercel_c_calls EXCLUDE_FROM_ALL c_api.cpp ../tests/support/onnx_writer.cpp)
+set_target_properties(tercel_c_calls PROPERTIES OUTPUT_NAME tercel-c-calls
+                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_c_calls PRIVATE ../src ../tests)
+target_link_libraries(tercel_c_calls PRIVATE tercel fmt::fmt)
+
 find_library(CLBLAST_LIBRARY clblast)
 find_library(OPENCL_LIBRARY OpenCL)
 if(CLBLAST_LIBRARY AND OPENCL_LIBRARY)

@@ -1,3 +1,14 @@
+# tercel_install_c_interface(LIBDIR INCLUDEDIR) installs tercel.h and its pkg-config file.
+function(tercel_install_c_interface libdir includedir)
+  foreach(name libdir includedir)
+    cmake_path(ABSOLUTE_PATH ${name} BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_${name})
+    file(RELATIVE_PATH pc_${name} ${full_libdir}/pkgconfig ${full_${name}})
+  endforeach()
+  configure_file(cmake/tercel.pc.in tercel.pc @ONLY)
+  install(FILES include/tercel.h DESTINATION ${includedir})
+  install(FILES ${PROJECT_BINARY_DIR}/tercel.pc DESTINATION ${libdir}/pkgconfig)
+endfunction()
+
 if(SKBUILD)
   # A wheel. The library goes into the package, and the command into the environment's bin/, from
   # where it finds the package in each layout that pip has: a virtual environment or --user, Debian's
@@ -10,6 +21,7 @@ if(SKBUILD)
   set_target_properties(tercel_python PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS tercel tercel_python LIBRARY DESTINATION tercel)
   install(TARGETS tercel_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  tercel_install_c_interface(tercel tercel/include)
   return()
 endif()
 
@@ -28,6 +40,7 @@ install(TARGETS tercel EXPORT tercel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUD
 install(TARGETS tercel_plugin EXPORT tercel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/tercel_plugin.h TYPE INCLUDE)
 install(DIRECTORY include/tercel TYPE INCLUDE)
+tercel_install_c_interface(${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_INCLUDEDIR})
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tercel)
 install(EXPORT tercel NAMESPACE tercel:: FILE tercel-targets.cmake DESTINATION ${config_dir})

@@ -19,6 +19,7 @@ tercel_layer(program USES tercel_reference)
 tercel_layer(formats USES tercel_program tercel_ops tercel_arrays tercel_nn)
 tercel_layer(plugins USES tercel_formats ${CMAKE_DL_LIBS})
 tercel_layer(runtime USES tercel_plugins tercel_tensor)
+tercel_layer(c_api USES tercel_core)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(tercel_backends SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
@@ -27,6 +28,7 @@ target_include_directories(tercel_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR
 target_link_libraries(tercel_formats PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
                                              ZLIB::ZLIB)
 set_source_files_properties(reference/element_loops.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_property(SOURCE c_api/library.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 
 if(NOT TERCEL_CUDA)
   file(GLOB_RECURSE cuda_sources backends/cuda/*.cpp)

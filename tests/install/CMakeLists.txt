@@ -19,6 +19,13 @@ add_test(NAME Install.ExampleFindsThePackage
 set_tests_properties(Install.ExampleFindsThePackage PROPERTIES
                      FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "digit 1, with probability 0.9")
 
+string(REGEX MATCHALL "-fsanitize=[^ ]+" sanitizers "${CMAKE_CXX_FLAGS}")
+add_test(NAME Install.CExampleBuildsWithPkgConfig
+         COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/c_example.sh ${prefix} ${CMAKE_INSTALL_LIBDIR}
+                 ${PROJECT_SOURCE_DIR}/examples ${sanitizers})
+set_tests_properties(Install.CExampleBuildsWithPkgConfig PROPERTIES
+                     FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "digit 7, with probability 0.9")
+
 add_test(NAME Install.CommandRunsTheDemo
          COMMAND ${prefix}/bin/tercel run ${digits}/model.onnx -i image=${digits}/seven.png
                  --labels ${digits}/labels.txt)

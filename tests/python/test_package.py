@@ -56,7 +56,9 @@ def test_the_library_exports_only_its_own_symbols():
     library = re.search(r"/.*/libtercel\.so.*", Path("/proc/self/maps").read_text())[0]
     symbols = exported_by(library)
     assert "typeinfo for tercel::Error" in symbols
-    assert [symbol for symbol in symbols if "tercel::" not in symbol] == []
+    header = (Path(__file__).parents[2] / "include" / "tercel.h").read_text()
+    functions = set(re.findall(r"\b(tercel_\w+)\(", header))
+    assert {symbol for symbol in symbols if "tercel::" not in symbol} == functions
 
 
 def test_ml_dtypes_is_imported_only_when_needed():
