@@ -31,6 +31,7 @@ cpp_folders = $(wildcard benchmarks examples include python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
 .PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-opencl bench-tensors cuda-bundle lint format install clean packages configure
+.PHONY: demo-wasm bench-wasi-nn
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -44,6 +45,15 @@ all: configure
 
 demo: cli
 	$(BUILD)/bin/tercel run examples/digits/model.onnx -i image="$(PICTURE)" --labels examples/digits/labels.txt
+
+demo-wasm: cli .venv/wasm.installed $(BUILD)/wasm/classify.wasm
+	$(BUILD)/bin/tercel wasm $(BUILD)/wasm/classify.wasm --dir "$(dir $(PICTURE))::." \
+	  --model digits=examples/digits/model.onnx -- "$(notdir $(PICTURE))" digits
+
+vpath %.c examples/wasm benchmarks/wasi_nn
+$(BUILD)/wasm/%.wasm: %.c examples/wasm/wasi_nn.h | packages
+	mkdir -p $(@D)
+	clang --target=wasm32-wasi -O2 -Iexamples/wasm -isystem /usr/include/stb $< -o $@
 
 test: all
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
@@ -76,6 +86,10 @@ bench-formats: configure .venv/interop.installed
 bench-c: configure
 	$(compile) --target tercel_c_calls
 	$(BUILD)/bin/tercel-c-calls
+
+bench-wasi-nn: configure $(BUILD)/wasm/rounds.wasm
+	$(compile) --target tercel_cli tercel_python tercel_wasi_nn_native
+	$(python) -m benchmarks.wasi_nn $(BUILD)
 
 bench-opencl: configure
 	$(compile) --target tercel_opencl

@@ -20,6 +20,12 @@ set_target_properties(tercel_c_calls PROPERTIES OUTPUT_NAME tercel-c-calls
 target_include_directories(tercel_c_calls PRIVATE ../src ../tests)
 target_link_libraries(tercel_c_calls PRIVATE tercel fmt::fmt)
 
+add_executable(tercel_wasi_nn_native EXCLUDE_FROM_ALL wasi_nn/native.cpp)
+set_target_properties(tercel_wasi_nn_native PROPERTIES OUTPUT_NAME tercel-wasi-nn-native
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_wasi_nn_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(tercel_wasi_nn_native PRIVATE tercel fmt::fmt)
+
 find_library(CLBLAST_LIBRARY clblast)
 find_library(OPENCL_LIBRARY OpenCL)
 if(CLBLAST_LIBRARY AND OPENCL_LIBRARY)

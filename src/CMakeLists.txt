@@ -20,6 +20,7 @@ tercel_layer(formats USES tercel_program tercel_ops tercel_arrays tercel_nn)
 tercel_layer(plugins USES tercel_formats ${CMAKE_DL_LIBS})
 tercel_layer(runtime USES tercel_plugins tercel_tensor)
 tercel_layer(c_api USES tercel_core)
+tercel_layer(wasi_nn USES tercel_runtime)
 
 target_include_directories(tercel_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(tercel_backends SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})

@@ -19,6 +19,7 @@ set_property(TEST OnOclgrind PROPERTY FAIL_REGULAR_EXPRESSION
   "Invalid |data race|divergence detected|error detected|Unaligned|FATAL ERROR")
 set_property(TEST OnOclgrind.Notices PROPERTY PASS_REGULAR_EXPRESSION "Invalid write")
 
+add_subdirectory(wasi_nn)
 if(TERCEL_CUDA)
   add_subdirectory(cuda)
 endif()

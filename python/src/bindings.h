@@ -12,6 +12,7 @@ void bind_devices(nanobind::module_& module);
 void bind_model(nanobind::module_& module);
 void bind_plugins(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
+void bind_wasi_nn(nanobind::module_& module);
 
 void bind_tensor(nanobind::module_& module);
 void bind_creation(nanobind::module_& module);

@@ -26,5 +26,6 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_model(module);
   bind_check(module);
+  bind_wasi_nn(module);
   bind_nn();
 }

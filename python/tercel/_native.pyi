@@ -265,3 +265,16 @@ def _value_and_grad(
 def _set_modes(modes: dict[str, bool], /) -> None: ...
 def _to_dot(tensors: object, /) -> str: ...
 def _unique(x: Tensor, /) -> tuple[Tensor, Tensor, Tensor, Tensor]: ...
+def _add_wasi_nn(
+    linker: int,
+    library: PathLike[str],
+    models: Mapping[str, Model],
+    device: str,
+    backend: str | None,
+    threads: int | None,
+    allow_gpu: bool,
+    max_graphs: int | None,
+    max_contexts: int | None,
+    max_bytes: int | None,
+    log: Callable[[str], object],
+) -> None: ...

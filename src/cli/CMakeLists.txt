@@ -16,3 +16,8 @@ target_include_directories(tercel_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tercel_cli PRIVATE tercel fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
                                          PkgConfig::libzip PkgConfig::stb ZLIB::ZLIB)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
+if(NOT SKBUILD)
+  set_property(SOURCE wasm/search.cpp PROPERTY COMPILE_DEFINITIONS
+               TERCEL_VENV="${PROJECT_SOURCE_DIR}/.venv")
+endif()
+target_link_libraries(tercel_cli PRIVATE ${CMAKE_DL_LIBS})

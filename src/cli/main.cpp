@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/text.h"
+#include "cli/wasm/wasm.h"
 #include "tercel/fork.h"
 
 namespace tercel::cli {
@@ -215,6 +216,43 @@ void add_check(CLI::App& app, CheckFlags& flags, bool& matches) {
   on_parse(command, flags, [&] { matches = check(flags); });
 }
 
+void add_wasm(CLI::App& app, WasmFlags& flags, int& status) {
+  CLI::App& command = *app.add_subcommand("wasm", "Run a WebAssembly program that uses wasi-nn");
+  command.add_option("GUEST", flags.guest, "A wasm32-wasi program; its arguments follow --")
+      ->type_name("")
+      ->required();
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* form,
+                            const char* description) {
+    command.add_option(name, list, description)->type_name(form)->allow_extra_args(false);
+  };
+  add_list("--dir", flags.folders, "DIR", "Let it read and write a folder; HOST::GUEST renames it");
+  add_list("--model", flags.models, "NAME=PATH", "A model that it may load by name");
+  add_list("--env", flags.variables, "NAME=VALUE", "A variable of its environment");
+
+  wasi_nn::Options& host = flags.host;
+  command.option_defaults()->group("Device");
+  command.add_option("--device", host.device, "For the named models (default: cpu)")
+      ->type_name("D");
+  command.add_option("--backend", host.backend, "Likewise (default: native)")->type_name("B");
+  command.add_option("--threads", host.threads, "Default: one for each usable processor")
+      ->type_name("N")
+      ->check(at_least(1));
+  command.add_flag("!--no-gpu", host.allow_gpu, "Keep the guest's own models on the CPU");
+
+  command.option_defaults()->group("What the guest may hold")->always_capture_default();
+  command.add_option("--max-graphs", host.limits.graphs)->type_name("N")->check(at_least(0));
+  command.add_option("--max-contexts", host.limits.contexts)->type_name("N")->check(at_least(0));
+  command.add_option("--max-bytes", host.limits.bytes, "Of weights and tensors, such as 512MiB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("SIZE");
+  command.footer(
+      "It exits as the guest does, or with 134 if that traps.\n"
+      "Example:\n  tercel wasm classify.wasm --dir pictures --model digits=model.onnx -- "
+      "seven.pgm");
+  command.callback([&] { status = run_wasm(flags); });
+}
+
 int report_error(std::string_view message, int exit_status) {
   std::fflush(stdout);
   std::fputs(fmt::format("error: {}\n", one_line(message)).c_str(), stderr);
@@ -226,7 +264,16 @@ int dispatch(int argc, char** argv) {
   InspectFlags inspect_flags;
   BenchFlags bench_flags;
   CheckFlags check_flags;
+  WasmFlags wasm_flags;
   bool matches = true;
+  int status = 0;
+
+  // CLI11 would take an argument such as "[a,b]" for a list.
+  if (argc > 1 && std::string_view(argv[1]) == "wasm") {
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    wasm_flags.arguments.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
 
   CLI::App app("Tercel runs neural networks.", "tercel");
   app.set_version_flag("--version", "tercel " TERCEL_VERSION, "Print the version and exit");
@@ -235,6 +282,7 @@ int dispatch(int argc, char** argv) {
   add_inspect(app, inspect_flags);
   add_bench(app, bench_flags);
   add_check(app, check_flags, matches);
+  add_wasm(app, wasm_flags, status);
   app.add_subcommand("devices", "List the devices and backends that start on this machine")
       ->callback(list_devices);
   app.add_subcommand("operators", "List the operators that Tercel has, in Markdown")
@@ -253,7 +301,7 @@ int dispatch(int argc, char** argv) {
     return report_error("a subcommand is required", exit_usage);
   }
   if (std::fflush(stdout) != 0) return report_error("cannot write to stdout", exit_failure);
-  return matches ? 0 : exit_difference;
+  return matches ? status : exit_difference;
 }
 
 }  // namespace

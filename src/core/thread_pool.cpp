@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/memory.h"
+#include "core/memory_budget.h"
 
 namespace tercel::detail {
 namespace {
@@ -70,8 +71,9 @@ class Pool {
   bool try_run(int threads, int64_t tasks, TaskFunction function, const void* context) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     threads = start_workers(threads);
+    MemoryBudget* const budget = MemoryBudget::current();
     for (int w = 0; w < threads; ++w) {
-      workers_[w].loop = {function, context, threads};
+      workers_[w].loop = {function, context, threads, budget};
       workers_[w].tasks.assign(tasks * w / threads, tasks * (w + 1) / threads);
     }
     for (int w = 1; w < threads; ++w) {
@@ -94,6 +96,7 @@ class Pool {
     TaskFunction function;
     const void* context;
     int threads;
+    MemoryBudget* budget;  ///< The caller's, if it has one.
   };
 
   // All that a worker needs to start comes over in one line. Processors fetch lines in pairs.
@@ -131,6 +134,8 @@ class Pool {
 
   void work(int index) {
     const Loop loop = workers_[index].loop;
+    std::optional<MemoryBudget::Scope> charging;
+    if (loop.budget != nullptr) charging.emplace(*loop.budget);
     for (int distance = 0; distance < loop.threads; ++distance) {
       Stretch& stretch = workers_[(index + distance) % loop.threads].tasks;
       while (const std::optional<int64_t> task = stretch.take(distance == 0)) {

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/device.h"
 #include "core/memory.h"
+#include "core/memory_budget.h"
 #include "core/recycler.h"
 #include "core/shapes.h"
 #include "tensor/thread_state.h"
@@ -82,7 +83,8 @@ Buffer* take(int64_t bytes) {
 
 Array allocate_elements(DType dtype, const Shape& shape) {
   const int64_t bytes = element_count(shape) * size_of(dtype);
-  if (!this_thread.modes.cached || bytes > most_idle_bytes) {
+  // An idle buffer would stay on the bill of a budget, and outlive its client.
+  if (!this_thread.modes.cached || bytes > most_idle_bytes || MemoryBudget::current() != nullptr) {
     ++this_thread.stats.buffers_allocated;
     return Array::uninitialized(dtype, shape);
   }

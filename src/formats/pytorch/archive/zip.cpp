@@ -34,18 +34,20 @@ std::pair<uint64_t, uint64_t> find_directory(std::string_view bytes) {
   return {Cursor(bytes, end + 10).number(2), Cursor(bytes, end + 16).number(4)};
 }
 
-std::string inflate_all(std::string_view stored, uint64_t size) {
+/// Holds no value if the entry is damaged.
+Array inflate_all(std::string_view stored, uint64_t size, uint64_t checksum) {
   if (size / best_ratio_of_deflate > stored.size() || std::max(size, stored.size()) > UINT32_MAX)
     return {};
-  std::string text(size, '\0');
+  const Array text = Array::uninitialized(DType::u8, {static_cast<int64_t>(size)});
+  auto* const first = reinterpret_cast<Bytef*>(text.data());
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(stored.data()),
                   .avail_in = static_cast<uInt>(stored.size()),
-                  .next_out = reinterpret_cast<Bytef*>(text.data()),
+                  .next_out = first,
                   .avail_out = static_cast<uInt>(size)};
   if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
   inflateEnd(&stream);
-  return is_whole ? text : std::string();
+  return is_whole && crc32_z(0, first, size) == checksum ? text : Array();
 }
 
 }  // namespace
@@ -98,16 +100,13 @@ std::string_view Zip::read(std::string_view name) {
   cursor.take(name_size + cursor.number(2));
   const std::string_view stored = cursor.take(entry.stored_size);
   if (has_header && entry.method == 0) return stored;
-  if (entry.method == deflated && entry.inflated.empty()) {
-    entry.inflated = inflate_all(stored, entry.size);
-    const auto* text = reinterpret_cast<const Bytef*>(entry.inflated.data());
-    if (crc32_z(0, text, entry.inflated.size()) != entry.checksum) entry.inflated.clear();
-  }
-  if (!has_header || entry.inflated.size() != entry.size) {
+  if (entry.method == deflated && !entry.inflated.has_value())
+    entry.inflated = inflate_all(stored, entry.size, entry.checksum);
+  if (!has_header || !entry.inflated.has_value()) {
     fail(ErrorCode::invalid_model, "its entry {:?} is damaged, or compressed in an unusual way",
          name);
   }
-  return entry.inflated;
+  return {reinterpret_cast<const char*>(entry.inflated.data()), entry.size};
 }
 
 }  // namespace tercel::pytorch

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
 #include <string_view>
+
+#include "tercel/array.h"
 
 namespace tercel::pytorch {
 
@@ -29,7 +30,7 @@ class Zip {
     uint64_t stored_size;
     uint64_t size;
     uint64_t offset;
-    std::string inflated;
+    Array inflated;  ///< As an array, it counts against a `MemoryBudget`.
   };
 
   std::string_view bytes_;
