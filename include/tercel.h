@@ -35,6 +35,7 @@ typedef enum tercel_status {
   TERCEL_NOT_FOUND,  ///< The registry has no such name.
   TERCEL_NOT_READY,  ///< An input is not set, or the outputs are not computed.
   TERCEL_BUFFER_TOO_SMALL,
+  TERCEL_CANCELLED,  ///< By `tercel_cancel`, or a timeout.
   TERCEL_INTERNAL_ERROR
 } tercel_status;
 
@@ -215,6 +216,10 @@ tercel_status tercel_set_input_by_name(tercel_context* context, const char* name
                                        const tercel_tensor* tensor);
 
 tercel_status tercel_compute(tercel_context* context);
+/// Limits each later run. 0, the default, is no limit.
+tercel_status tercel_set_timeout(tercel_context* context, double seconds);
+/// Stops the run that is going on, or else the next one. Any thread may call it.
+tercel_status tercel_cancel(tercel_context* context);
 
 /// Copies an output of the last run, and sets `*size`, unless `size` is null, to its bytes. If
 /// `capacity` is less, it copies nothing and gives TERCEL_BUFFER_TOO_SMALL.

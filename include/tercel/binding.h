@@ -33,8 +33,12 @@ class Binding {
                  std::span<const std::byte> elements);
   /// Shares the array: each run reads what it holds by then.
   void bind_input(size_t position, Array array);
-  /// Each run writes into the array, which must have the output's type and shape.
+  /// Each run writes into the array, which must have the output's type and shape. The last run's
+  /// outputs are dropped.
   void bind_output(size_t position, Array array);
+
+  /// Drops the inputs and the outputs, so that an input which is state continues in the next run.
+  void clear() { *this = Binding(session_); }
 
   /// Holds no value until it is set or bound.
   const Array& input(size_t position) const;

@@ -6,6 +6,7 @@
 #include "tercel/backends.h"      // IWYU pragma: export
 #include "tercel/binding.h"       // IWYU pragma: export
 #include "tercel/builder.h"       // IWYU pragma: export
+#include "tercel/cancel.h"        // IWYU pragma: export
 #include "tercel/check.h"         // IWYU pragma: export
 #include "tercel/compile.h"       // IWYU pragma: export
 #include "tercel/creation.h"      // IWYU pragma: export

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "cancel.h"
 #include "gil.h"
 #include "tercel/binding.h"
 
@@ -18,7 +19,8 @@ Fill the arrays in `inputs`, or call `set_input`, and then `run`. One thread at 
 constexpr const char* run_doc =
     R"(Runs the model on the inputs as they are now, and gives `outputs`.
 
-The next run writes into the same arrays, unless their shapes change. Copy what you want to keep.)";
+The next run writes into the same arrays, unless their shapes change. Copy what you want to keep.
+`timeout` and `cancel` are as for `Session.run`.)";
 
 class BoundArrays {
  public:
@@ -41,6 +43,11 @@ class BoundArrays {
     }
   }
 
+  void clear() {
+    const auto use = sole_use();
+    binding_.clear();
+  }
+
   nb::dict inputs() {
     const auto use = sole_use();
     return by_name(declared_, &Binding::input);
@@ -51,7 +58,8 @@ class BoundArrays {
     return by_name(binding_.session().model().outputs(), &Binding::output);
   }
 
-  nb::dict run() {
+  nb::dict run(nb::handle timeout, nb::handle cancel) {
+    const CancelScope scope(as_cancel_options(timeout, cancel));
     const auto use = sole_use();
     without_gil([&] { binding_.run(); });
     return by_name(binding_.session().model().outputs(), &Binding::output);
@@ -85,10 +93,13 @@ void define_binding(nb::module_& module) {
   nb::class_<BoundArrays>(module, "Binding", nb::is_final(), binding_doc)
       .def("set_input", &BoundArrays::set_input, "name"_a.none(), "value"_a.none(),
            "Copies the value, into the same memory as the last one if the shape is the same.")
+      .def("clear", &BoundArrays::clear,
+           "Drops the inputs and outputs, so that an input which is state continues.")
       .def_prop_ro("inputs", &BoundArrays::inputs,
                    "Those that are set, by name. Writing to an array of numbers changes the input.")
       .def_prop_ro("outputs", &BoundArrays::outputs, "Those of the last run, by name.")
-      .def("run", &BoundArrays::run, run_doc);
+      .def("run", &BoundArrays::run, nb::kw_only(), "timeout"_a = nb::none(),
+           "cancel"_a = nb::none(), run_doc);
 }
 
 nb::object bind_arrays(const Runner& runner, nb::handle inputs) {

@@ -1,6 +1,7 @@
 #include "tercel/check.h"
 
 #include "bindings.h"
+#include "cancel.h"
 #include "gil.h"
 #include "options.h"
 #include "runner.h"
@@ -32,6 +33,7 @@ CheckResult check_model(nb::handle given, nb::handle inputs, nb::handle device, 
   Loans loans;
   const NamedValues values =
       inputs.is_none() ? NamedValues() : Runner(model.prepare()).named_values(inputs, loans);
+  const CancelScope scope(as_cancel_options());
   return without_gil([&] { return check(model, values, options); });
 }
 

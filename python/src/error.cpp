@@ -2,6 +2,7 @@
 #include <new>
 
 #include "bindings.h"
+#include "tercel/cancel.h"
 #include "values.h"
 
 namespace tercel::python {
@@ -12,12 +13,16 @@ constexpr const char* error_doc = R"(Every refusal is one of these.
 `code` says which kind: "invalid_model", "unsupported", "bad_input", "no_device" or
 "out_of_memory".)";
 
-nb::handle error_type;
+constexpr const char* cancelled_doc =
+    R"(Ends a run that was stopped. Its `code` is "cancelled" or "deadline".)";
 
-void raise(ErrorCode code, std::string_view message) {
-  const nb::object error = error_type(to_python(message));
-  error.attr("code") = to_python(name_of(code));
-  PyErr_SetObject(error_type.ptr(), error.ptr());
+nb::handle error_type;
+nb::handle cancelled_type;
+
+void raise(nb::handle type, std::string_view code, std::string_view message) {
+  const nb::object error = type(to_python(message));
+  error.attr("code") = to_python(code);
+  PyErr_SetObject(type.ptr(), error.ptr());
 }
 
 /// What it does not catch goes on to nanobind's own translation.
@@ -25,9 +30,11 @@ void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    raise(error.code(), error.what());
+    raise(error_type, name_of(error.code()), error.what());
+  } catch (const Cancelled& stop) {
+    raise(cancelled_type, stop.by_deadline() ? "deadline" : "cancelled", stop.what());
   } catch (const std::bad_alloc&) {
-    raise(ErrorCode::out_of_memory, "out of memory");
+    raise(error_type, name_of(ErrorCode::out_of_memory), "out of memory");
   }
 }
 
@@ -49,6 +56,10 @@ void bind_error(nb::module_& module) {
       checked(PyErr_NewExceptionWithDoc("tercel.Error", error_doc, PyExc_RuntimeError, nullptr))
           .release();
   module.attr("Error") = error_type;
+  cancelled_type = checked(PyErr_NewExceptionWithDoc("tercel.Cancelled", cancelled_doc,
+                                                     error_type.ptr(), nullptr))
+                       .release();
+  module.attr("Cancelled") = cancelled_type;
   nb::register_exception_translator(translate);
 }
 

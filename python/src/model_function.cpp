@@ -4,6 +4,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "cancel.h"
 #include "gil.h"
 #include "shared_object.h"
 #include "tensor.h"
@@ -77,6 +78,7 @@ void bind_model_function(nb::class_<Model>& model) {
           [](const Model& self, nb::handle inputs, nb::handle weights) {
             const NamedTensors named_inputs = as_named_tensors(inputs, "inputs");
             const NamedTensors named_weights = as_named_tensors(weights, "weights");
+            const CancelScope scope(as_cancel_options());
             return dict_of(without_gil([&] { return self(named_inputs, named_weights); }));
           },
           "inputs"_a, "weights"_a = nb::none(), call_doc);

@@ -1,5 +1,6 @@
 #include "arrays.h"
 #include "bindings.h"
+#include "cancel.h"
 #include "nn.h"
 #include "values.h"
 
@@ -23,6 +24,7 @@ NB_MODULE(_native, module) {
   bind_transformations(module);
   bind_operation(module);
   bind_safetensors(module);
+  bind_cancel(module);
   bind_session(module);
   bind_model(module);
   bind_check(module);

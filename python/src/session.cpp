@@ -3,6 +3,7 @@
 
 #include "bindings.h"
 #include "bound_arrays.h"
+#include "cancel.h"
 #include "gil.h"
 #include "runner.h"
 
@@ -17,6 +18,9 @@ constexpr const char* run_doc = R"(Runs the model, and gives its outputs by name
 caller owns the results. `out` maps some of the outputs' names to arrays that receive them in place
 of new ones, and `only` names the outputs to give. Other Python threads run meanwhile, and may use
 this session too.
+
+It raises `Cancelled` once `timeout` seconds have passed, or when another thread uses the
+`CancelToken` in `cancel`. Ctrl-C ends a model's loop.
 
 If any input is a tensor on a GPU, the results are tensors on the session's GPU. A tensor on a GPU in
 `out` is pointed at the result, which takes its memory unless something else still uses that.
@@ -33,6 +37,12 @@ constexpr const char* stats_doc =
 With `prepare(record_times=True)`, also the times of the runs so far, in seconds. `warmup_iter` is the
 first fifth of the `iterations`. They took `warmup_time` and the others `remain_time`, and `avg_time`
 and the percentiles are of those others. `too_few_runs` is true below 10.)";
+
+nb::dict run(const Runner& runner, nb::handle inputs, nb::handle out, nb::handle only,
+             nb::handle timeout, nb::handle cancel) {
+  const CancelScope scope(as_cancel_options(timeout, cancel));
+  return runner.run(inputs, out, only);
+}
 
 nb::dict stats_of(const Runner& runner) {
   const SessionStats stats = runner.session().stats();
@@ -53,6 +63,7 @@ template <auto Method>
 auto with_inputs(const Runner& runner, nb::handle inputs) {
   Loans loans;
   const NamedArrays arrays = runner.named_arrays(inputs, loans);
+  const CancelScope scope(as_cancel_options());
   return without_gil([&] { return (runner.session().*Method)(arrays); });
 }
 
@@ -113,8 +124,8 @@ void bind_session(nb::module_& module) {
       .def_prop_ro(
           "model", [](const Runner& runner) { return runner.session().model(); },
           "The model that it runs.")
-      .def("run", &Runner::run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(),
-           "only"_a = nb::none(), run_doc)
+      .def("run", run, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(),
+           "only"_a = nb::none(), "timeout"_a = nb::none(), "cancel"_a = nb::none(), run_doc)
       .def("clone", clone_of,
            "Another session on the same weights and plans, with its own statistics and a copy of "
            "the state.")

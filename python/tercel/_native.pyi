@@ -28,7 +28,24 @@ _Value: TypeAlias = (
 _Inputs: TypeAlias = Mapping[str, _Tensor]
 
 class Error(RuntimeError):
-    code: Literal["invalid_model", "unsupported", "bad_input", "no_device", "out_of_memory"]
+    code: Literal[
+        "invalid_model",
+        "unsupported",
+        "bad_input",
+        "no_device",
+        "out_of_memory",
+        "cancelled",
+        "deadline",
+    ]
+
+class Cancelled(Error): ...  # noqa: N818
+
+@final
+class CancelToken:
+    def __init__(self) -> None: ...
+    def cancel(self) -> None: ...
+    @property
+    def cancelled(self) -> bool: ...
 
 @final
 class DeviceInfo:
@@ -177,7 +194,10 @@ class Binding:
     @property
     def outputs(self) -> dict[str, Any]: ...
     def set_input(self, name: str, value: _Tensor) -> None: ...
-    def run(self) -> dict[str, Any]: ...
+    def clear(self) -> None: ...
+    def run(
+        self, *, timeout: float | None = None, cancel: CancelToken | None = None
+    ) -> dict[str, Any]: ...
 
 @final
 class Session:
@@ -189,6 +209,8 @@ class Session:
         *,
         out: Mapping[str, NDArray[Any] | Tensor] | None = None,
         only: Sequence[str] | None = None,
+        timeout: float | None = None,
+        cancel: CancelToken | None = None,
     ) -> dict[str, Any]: ...
     def clone(self) -> Session: ...
     def state(self) -> dict[str, NDArray[Any]]: ...

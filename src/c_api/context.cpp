@@ -1,8 +1,10 @@
 #include <cstring>
+#include <mutex>
 
 #include "c_api/graph.h"
 #include "c_api/status.h"
 #include "c_api/tensors.h"
+#include "tercel/cancel.h"
 
 using namespace tercel;
 using namespace tercel::c_api;
@@ -14,6 +16,25 @@ struct tercel_context {  // NOLINT(readability-identifier-naming)
         input_strings(described->info().input_count),
         output_strings(described->info().output_count) {}
 
+  void compute() {
+    CancelOptions options;
+    if (timeout) options.deadline = std::chrono::steady_clock::now() + *timeout;
+    std::unique_lock lock(stop_mutex);
+    options.token = stop.get_token();
+    lock.unlock();
+    const CancelScope scope(std::move(options));
+    try {
+      binding.run();
+    } catch (const Cancelled&) {
+      lock.lock();
+      stop = {};
+      throw;
+    } catch (const Error& error) {
+      if (binding.has_inputs()) throw;
+      throw Refusal(TERCEL_NOT_READY, error.what());
+    }
+  }
+
   tercel_tensor input(size_t index) {
     const Array& array = binding.input(index);
     if (!array.has_value()) {
@@ -24,7 +45,7 @@ struct tercel_context {  // NOLINT(readability-identifier-naming)
   }
 
   tercel_tensor output(size_t index) {
-    if (index < output_strings.size() && (was_rebound || !binding.has_outputs()))
+    if (index < output_strings.size() && !binding.has_outputs())
       throw Refusal(TERCEL_NOT_READY, "the outputs are not computed");
     const Array& array = binding.output(index);
     require(array.has_value(), "output {} is state, which stays in the context", index);
@@ -33,8 +54,9 @@ struct tercel_context {  // NOLINT(readability-identifier-naming)
 
   std::shared_ptr<const DescribedGraph> described;
   Binding binding;
-  /// Whether the last outputs may lie in memory that the caller has since taken back.
-  bool was_rebound = false;
+  std::optional<std::chrono::steady_clock::duration> timeout;
+  std::mutex stop_mutex;
+  std::stop_source stop;
   /// What the views of tensors of strings point to.
   std::vector<std::vector<tercel_bytes>> input_strings;
   std::vector<std::vector<tercel_bytes>> output_strings;
@@ -99,15 +121,20 @@ tercel_status tercel_set_input_by_name(tercel_context* context, const char* name
 }
 
 tercel_status tercel_compute(tercel_context* context) {
+  return guarded([&] { given(context, "context").compute(); });
+}
+
+tercel_status tercel_set_timeout(tercel_context* context, double seconds) {
   return guarded([&] {
-    Binding& binding = given(context, "context").binding;
-    context->was_rebound = false;
-    try {
-      binding.run();
-    } catch (const Error& error) {
-      if (binding.has_inputs()) throw;
-      throw Refusal(TERCEL_NOT_READY, error.what());
-    }
+    auto& timeout = given(context, "context").timeout;
+    timeout = seconds == 0 ? std::nullopt : std::optional(timeout_of(seconds));
+  });
+}
+
+tercel_status tercel_cancel(tercel_context* context) {
+  return guarded([&] {
+    const std::scoped_lock lock(given(context, "context").stop_mutex);
+    context->stop.request_stop();
   });
 }
 
@@ -142,17 +169,12 @@ tercel_status tercel_bind_input(tercel_context* context, size_t index,
 
 tercel_status tercel_bind_output(tercel_context* context, size_t index,
                                  const tercel_tensor* tensor) {
-  return guarded([&] {
-    given(context, "context").binding.bind_output(index, GivenTensor(tensor).borrow());
-    context->was_rebound = true;
-  });
+  return guarded(
+      [&] { given(context, "context").binding.bind_output(index, GivenTensor(tensor).borrow()); });
 }
 
 tercel_status tercel_clear(tercel_context* context) {
-  return guarded([&] {
-    Binding& binding = given(context, "context").binding;
-    binding = Binding(binding.session());
-  });
+  return guarded([&] { given(context, "context").binding.clear(); });
 }
 
 tercel_status tercel_reset_state(tercel_context* context) {

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "tercel/builder.h"
+#include "tercel/cancel.h"
 
 namespace tercel::c_api {
 namespace {
@@ -47,6 +48,8 @@ tercel_status status_of_current_exception() noexcept {
     return keep(TERCEL_NOT_FOUND, error.what());
   } catch (const Error& error) {
     return keep(status_of(error.code()), error.what());
+  } catch (const Cancelled& stop) {
+    return keep(TERCEL_CANCELLED, stop.what());
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   } catch (const std::length_error&) {

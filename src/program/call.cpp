@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "graph/node.h"
 #include "program/interpreter.h"
+#include "tercel/cancel.h"
 
 namespace tercel {
 namespace {
@@ -62,6 +63,7 @@ LazyValues Call::run(const Region& region, LazyValues inputs) const {
 
 LazyValues Call::run_round(const Region& region, LazyValues inputs) const {
   expect_input_count(region, inputs);
+  CancelScope::check_in_loop();
   return interpreter_.run_round(region, std::move(inputs));
 }
 

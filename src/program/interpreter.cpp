@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "program/origins.h"
+#include "tercel/cancel.h"
 
 namespace tercel {
 
@@ -38,6 +39,7 @@ void Interpreter::release(std::span<const Slot> slots) {
 }
 
 void Interpreter::apply(const Step& step) {
+  CancelScope::check();
   try {
     const Call call(step, *this);
     const auto& function = step.implementation->function;

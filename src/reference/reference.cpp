@@ -4,6 +4,7 @@
 #include "graph/spellings.h"
 #include "reference/element_loops.h"
 #include "reference/kernels.h"
+#include "tercel/cancel.h"
 
 namespace tercel::reference {
 namespace {
@@ -58,6 +59,7 @@ std::vector<Array> complete(const Graph& graph, std::vector<Array> values) {
   std::vector<Array> arrays;
   for (int i = 0; i < graph.size(); ++i) {
     if (values[i].has_value()) continue;
+    CancelScope::check();
     use(inputs_of(graph.nodes()[i]), arrays);
     values[i] = value_of(graph.nodes()[i], arrays);
     arrays.clear();

@@ -80,6 +80,7 @@ void Binding::bind_output(size_t position, Array array) {
          info.name, printable(type_label(info)), array.dtype());
   }
   bound_outputs_[position] = std::move(array);
+  has_outputs_ = false;
 }
 
 const Array& Binding::input(size_t position) const {

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "reference/reference.h"
 #include "runtime/values.h"
+#include "tercel/cancel.h"
 #include "tercel/functions.h"
 
 namespace tercel {
@@ -76,6 +77,7 @@ class Executor::Run final : public Interpreter {
  protected:
   void run_steps(const Region& region) override {
     for (size_t next = 0; next < region.steps.size();) {
+      CancelScope::check();
       const std::shared_ptr<const Segment> segment = segment_at(region, next);
       if (segment->end() == next) {
         run_alone(region.steps[next++]);

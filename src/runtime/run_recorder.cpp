@@ -13,6 +13,7 @@ void RunRecorder::add(double seconds) {
   const auto one_in = [&](int64_t count) {
     return std::uniform_int_distribution<int64_t>(1, count)(random_) == 1;
   };
+  groups_.reserve(most_groups);  // so that later runs allocate nothing
   if (runs_ == runs_per_group_ * int64_t{most_groups}) {
     for (size_t i = 0; i < most_groups / 2; ++i) {
       const Group first = groups_[2 * i];

@@ -8,6 +8,7 @@
 #include "runtime/overlap.h"
 #include "runtime/selection.h"
 #include "runtime/session_state.h"
+#include "tercel/cancel.h"
 
 namespace tercel {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 /// Calls `run`, and counts its time if the session records that.
 template <class Run>
 void record(Session::State& session, const Run& run) {
+  CancelScope::check();
   std::optional<Stopwatch> stopwatch;
   if (session.setup->options.record_times) stopwatch.emplace();
   at_boundary(run);

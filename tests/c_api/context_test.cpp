@@ -42,6 +42,21 @@ TEST_F(CContext, CopiesByIndexAndByName) {
   EXPECT_EQ(index, 0);
 }
 
+TEST_F(CContext, StopsOneRunWhenCancelledAndEachPastItsTimeout) {
+  EXPECT_OK(tercel_set_input(context, 0, x));
+  EXPECT_OK(tercel_cancel(context));
+  EXPECT_STATUS(CANCELLED, "cancelled", tercel_compute(context));
+  EXPECT_OK(tercel_compute(context));
+
+  EXPECT_STATUS(BAD_INPUT, "at least 0", tercel_set_timeout(context, -1));
+  EXPECT_OK(tercel_set_timeout(context, 1e-12));
+  EXPECT_STATUS(CANCELLED, "deadline", tercel_compute(context));
+  EXPECT_STATUS(NOT_READY, "not computed", tercel_view_output(context, 0, &view));
+  EXPECT_OK(tercel_set_timeout(context, 0));
+  EXPECT_OK(tercel_compute(context));
+  EXPECT_EQ(output_of(context), y);
+}
+
 TEST_F(CContext, GivesActualShapes) {
   for (const int64_t batch : {3, 0, 1}) {
     run(context, Floats{{batch, 2}, Values(batch * 2, 1)});

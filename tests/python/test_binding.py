@@ -36,7 +36,10 @@ def test_a_binding_continues_the_sessions_state():
     text = """g (float[2] x, float[2] sum) => (float[2] y, float[2] next) {
         next = Add(x, sum)  y = Neg(next) }"""
     session = tercel.load(model_from(text)).prepare(state={"next": "sum"})
-    binding = session.bind({"x": np.array([1, 2], np.float32)})
+    binding = session.bind({name: np.zeros(2, np.float32) for name in ("x", "sum")})
+    binding.run()
+    binding.clear()
+    binding.set_input("x", np.array([1, 2], np.float32))
     for step in (1, 2, 3):
         assert {name: y.tolist() for name, y in binding.run().items()} == {"y": [-step, -2 * step]}
 

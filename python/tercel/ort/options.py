@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+import tercel
 from tercel.ort import errors
 from tercel.ort.environment import settings
 from tercel.ort.value import OrtValue
@@ -142,7 +143,6 @@ class SessionOptions:
 
 @dataclass(slots=True, eq=False)
 class RunOptions:
-    terminate: bool = False
     # These have no effect.
     log_severity_level: int = -1
     log_verbosity_level: int = 0
@@ -150,6 +150,19 @@ class RunOptions:
     only_execute_path_to_fetches: bool = False
 
     _entries: dict[str, str] = field(default_factory=dict, init=False)
+    _token: tercel.CancelToken = field(default_factory=tercel.CancelToken, init=False)
+
+    @property
+    def terminate(self) -> bool:
+        """Setting it stops the runs that have these options, and any later ones."""
+        return self._token.cancelled
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        if value:
+            self._token.cancel()
+        elif self._token.cancelled:
+            self._token = tercel.CancelToken()
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value
@@ -159,7 +172,3 @@ class RunOptions:
 
     def add_active_adapter(self, adapter: Any) -> None:
         raise errors.NotImplemented("Tercel lacks LoRA adapters; give their weights as inputs")
-
-    def _check(self) -> None:
-        if self.terminate:
-            raise errors.Fail("Exiting due to terminate flag being set to true.")

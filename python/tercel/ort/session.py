@@ -174,16 +174,16 @@ class InferenceSession:
         options: RunOptions | None,
         buffers: Mapping[str, NDArray[Any]] | None,
     ) -> list[Any]:
-        if options:
-            options._check()
         if type(names) is not list and not isinstance(names, str | None):
             names = list(names)
         adapted = self._feed.adapt(inputs)
         try:
-            results = self.tercel_session.run(adapted, out=buffers, only=names or None)
+            results = self.tercel_session.run(
+                adapted, out=buffers, only=names or None, cancel=options._token if options else None
+            )
+        except tercel.Cancelled:
+            raise errors.Fail("Exiting due to terminate flag being set to true.") from None
         except tercel.Error as error:
             self._feed.check_complete(inputs)
             raise errors.translated(error) from None
-        if options:
-            options._check()  # a run cannot be interrupted, but its caller learns of the request
         return [results[name] for name in names or self._output_names]

@@ -1,7 +1,10 @@
 #include "backends/cpu/plan.h"
 
+#include <optional>
+
 #include "backends/host_arrays.h"
 #include "core/stopwatch.h"
+#include "tercel/cancel.h"
 
 namespace tercel::cpu {
 
@@ -43,14 +46,12 @@ void CpuPlan::run(std::span<const Array> inputs, std::span<const Array> outputs,
   std::byte* memory = arena->memory.get();
   const Frame frame{
       parts_.homes, memory + parts_.scratch_bytes, memory, parts_.scratch_stride, inputs, outputs};
-  if (kernel_seconds.empty()) {
-    for (const Kernel& kernel : parts_.kernels) kernel(frame);
-  } else {
-    Stopwatch stopwatch;
-    for (size_t index = 0; index < parts_.kernels.size(); ++index) {
-      parts_.kernels[index](frame);
-      kernel_seconds[index] = stopwatch.lap();
-    }
+  std::optional<Stopwatch> stopwatch;
+  if (!kernel_seconds.empty()) stopwatch.emplace();
+  for (size_t index = 0; const Kernel& kernel : parts_.kernels) {
+    CancelScope::check();
+    kernel(frame);
+    if (stopwatch) kernel_seconds[index++] = stopwatch->lap();
   }
   arenas_->give_back(std::move(arena));
 }
