@@ -27,7 +27,7 @@ wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-d
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
-cpp_folders = $(wildcard benchmarks examples include python src tests)
+cpp_folders = $(wildcard benchmarks examples include plugins python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
 .PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-opencl bench-tensors cuda-bundle lint format install clean packages configure

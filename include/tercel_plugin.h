@@ -97,7 +97,9 @@ typedef struct TercelPluginFile {
 typedef struct TercelPluginModel {
   size_t size;
   const char* encoding;   ///< "onnx", "openvino", "tflite", "tensorflow" or "pytorch".
-  const char* signature;  ///< The entry point that the user named, or "".
+  /// The entry point to run, or "" for the usual one: TFLite's first subgraph, or a SavedModel's
+  /// "serving_default". For a GraphDef, it lists the outputs.
+  const char* signature;
   /// The file with the graph, and then all that it refers to, such as weights.
   const TercelPluginFile* files;
   size_t file_count;

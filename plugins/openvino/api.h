@@ -123,15 +123,21 @@ inline Function<void(ConstPort*)> output_const_port_free{"ov_output_const_port_f
 
 inline Checked<CompiledModel*, InferRequest**> compiled_model_create_infer_request{
     "ov_compiled_model_create_infer_request"};
+inline Checked<CompiledModel*, const char*, char**> compiled_model_get_property{
+    "ov_compiled_model_get_property"};
 inline Function<void(CompiledModel*)> compiled_model_free{"ov_compiled_model_free"};
 
 inline Checked<InferRequest*, size_t, Tensor*> infer_request_set_input_tensor_by_index{
     "ov_infer_request_set_input_tensor_by_index"};
 inline Checked<InferRequest*, size_t, Tensor*> infer_request_set_output_tensor_by_index{
     "ov_infer_request_set_output_tensor_by_index"};
+inline Checked<InferRequest*, size_t, Tensor**> infer_request_get_input_tensor_by_index{
+    "ov_infer_request_get_input_tensor_by_index"};
 inline Checked<InferRequest*, size_t, Tensor**> infer_request_get_output_tensor_by_index{
     "ov_infer_request_get_output_tensor_by_index"};
 inline Checked<InferRequest*> infer_request_infer{"ov_infer_request_infer"};
+inline Checked<InferRequest*> infer_request_start_async{"ov_infer_request_start_async"};
+inline Checked<InferRequest*> infer_request_wait{"ov_infer_request_wait"};
 inline Function<void(InferRequest*)> infer_request_free{"ov_infer_request_free"};
 
 inline Checked<ElementType, Shape, Tensor**> tensor_create{"ov_tensor_create"};

@@ -31,6 +31,8 @@ Properties properties_for(const EngineDevice& device, const TercelPluginRequest&
   }
   if (device.kind == "cpu") {
     properties["INFERENCE_NUM_THREADS"] = std::to_string(request.threads);
+    // With no stream of its own, it runs on the caller's thread. See `loses_errors`.
+    if (request.threads == 1) properties["NUM_STREAMS"] = "0";
     // Otherwise all sessions are tied to the same first cores.
     properties["ENABLE_CPU_PINNING"] = "NO";
   }
@@ -41,6 +43,11 @@ Properties properties_for(const EngineDevice& device, const TercelPluginRequest&
     properties[key] = value;
   }
   return properties;
+}
+
+void expect_usual_signature(const TercelPluginModel& model) {
+  if (*model.signature != '\0')
+    fail(TERCEL_PLUGIN_UNSUPPORTED, "it cannot be asked for the signature \"{}\"", model.signature);
 }
 
 Owned<Tensor> copy_of(TercelPluginBytes bytes) {
@@ -54,6 +61,14 @@ Owned<Tensor> copy_of(TercelPluginBytes bytes) {
 }
 
 }  // namespace
+
+bool loses_errors(CompiledModel* model) {
+  return std::ranges::all_of(std::array{"NUM_STREAMS", "INFERENCE_NUM_THREADS"}, [&](auto key) {
+    char* value = nullptr;
+    compiled_model_get_property.unchecked(model, key, &value);
+    return take_text(value) == "1";
+  });
+}
 
 Engine::Engine(void* library) {
   load(library);
@@ -96,8 +111,9 @@ Owned<Model> Engine::read(const TercelPluginModel& model) const {
   if (getpid() != process_)
     fail(TERCEL_PLUGIN_UNSUPPORTED, "it started before this process was forked");
   if (encoding == "pytorch") fail(TERCEL_PLUGIN_UNSUPPORTED, "it reads no PyTorch archives");
-  if (*model.signature != '\0')
-    fail(TERCEL_PLUGIN_UNSUPPORTED, "it cannot be asked for the signature \"{}\"", model.signature);
+  const bool is_saved_model = std::string_view(model.files[0].location) == "saved_model.pb";
+  // A GraphDef's signature only names outputs, and those are matched by their names.
+  if (encoding != "tensorflow" || is_saved_model) expect_usual_signature(model);
   // The C interface can neither see nor reset a request's variables.
   if (encoding == "openvino" && graph.find("\"ReadValue\"") != std::string_view::npos)
     fail(TERCEL_PLUGIN_UNSUPPORTED, "it has variables, which a plug-in cannot carry");
@@ -109,13 +125,14 @@ Owned<Model> Engine::read(const TercelPluginModel& model) const {
     core_read_model_from_memory_buffer(core_, graph.data(), graph.size(), weights, result.out());
   } else {
     std::filesystem::path path = granted(model.path(&model, 0));
-    if (std::string_view(model.files[0].location) == "saved_model.pb") path = path.parent_path();
+    if (is_saved_model) path = path.parent_path();
     core_read_model(core_, path.c_str(), nullptr, result.out());
   }
   return result;
 }
 
 Signature Engine::read_signature(const TercelPluginModel& model) const {
+  expect_usual_signature(model);
   const Owned<Model> read_model = read(model);
   Signature signature{ports_of(read_model, model_inputs), ports_of(read_model, model_outputs)};
   name_ports(signature.inputs, "input");

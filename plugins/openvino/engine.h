@@ -15,6 +15,10 @@ struct EngineDevice : Device {
   std::string capabilities;  ///< Such as "FP32 BF16".
 };
 
+/// With one stream of one thread, the CPU's `infer` drops any exception, and succeeds with stale
+/// outputs. The failed task also stays in a queue, and later crashes. Asynchronous runs are sound.
+bool loses_errors(CompiledModel* model);
+
 class Engine {
  public:
   explicit Engine(void* library);

@@ -18,8 +18,21 @@ struct Output {
   size_t position;  ///< Among the model's.
   Port port;
   /// Whether the request writes it straight into Tercel's memory, which needs a fixed shape.
-  bool is_in_place;
+  bool is_in_place = false;
 };
+
+/// Of a new request's tensors, and null for each whose shape is open.
+std::vector<void*> memory_of(const std::vector<Port>& ports, InferRequest* request,
+                             const Checked<InferRequest*, size_t, Tensor**>& get_tensor) {
+  std::vector<void*> addresses(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (!ports[i].is_fixed()) continue;
+    Owned<Tensor> tensor;
+    get_tensor(request, i, tensor.out());
+    tensor_data(tensor, &addresses[i]);
+  }
+  return addresses;
+}
 
 /// The request keeps its memory for the next run.
 void copy_out(const TercelPluginRun& run, size_t index, InferRequest* request,
@@ -51,12 +64,22 @@ class PreparedModel {
     expect_no_doubles(signature_.inputs, request.precision);
     expect_no_doubles(signature_.outputs, request.precision);
     const Owned<Model> model = engine.read(*request.model);
-    match_inputs(model, request.model->encoding);
-    match_outputs(model, request.model->encoding);
+    const std::vector<Port> inputs = ports_of(model, model_inputs);
+    const std::vector<Port> outputs = ports_of(model, model_outputs);
+    match_inputs(inputs, model, request.model->encoding);
+    match_outputs(outputs, model, request.model->encoding);
     compiled_ = engine.compile(model, request);
+    must_run_apart_ = loses_errors(compiled_);
+    with_request([&](Request& first) { choose_outputs_in_place(inputs, outputs, first.handle); });
   }
 
   void run(const TercelPluginRun& call) {
+    with_request([&](Request& request) { run_in(request, call); });
+  }
+
+ private:
+  template <class Use>
+  void with_request(const Use& use) {
     const auto make = [&] {
       auto request = std::make_unique<Request>();
       compiled_model_create_infer_request(compiled_, request->handle.out());
@@ -64,12 +87,10 @@ class PreparedModel {
       request->outputs.resize(outputs_.size());
       return request;
     };
-    requests_.lend(make, [&](Request& request) { run_in(request, call); });
+    requests_.lend(make, use);
   }
 
- private:
-  void match_inputs(Model* model, std::string_view encoding) {
-    const std::vector<Port> own = ports_of(model, model_inputs);
+  void match_inputs(const std::vector<Port>& own, Model* model, std::string_view encoding) {
     input_positions_ = match_ports(signature_.inputs, own, model, model_inputs, encoding);
     for (size_t i = 0; i < own.size(); ++i) {
       if (std::ranges::count(input_positions_, std::optional(i)) != 1)
@@ -77,18 +98,30 @@ class PreparedModel {
     }
   }
 
-  void match_outputs(Model* model, std::string_view encoding) {
-    const std::vector<Port> own = ports_of(model, model_outputs);
-    std::vector<bool> is_taken(own.size());
+  void match_outputs(const std::vector<Port>& own, Model* model, std::string_view encoding) {
     for (const auto position :
          match_ports(signature_.outputs, own, model, model_outputs, encoding)) {
       if (!position) {
         fail(TERCEL_PLUGIN_UNSUPPORTED, "it finds no output \"{}\"",
              signature_.outputs[outputs_.size()].name);
       }
-      const Port& port = own[*position];
-      outputs_.push_back({*position, port, port.is_fixed() && !is_taken[*position]});
-      is_taken[*position] = true;
+      outputs_.push_back({*position, own[*position]});
+    }
+  }
+
+  /// An output that is also an input, or another output, shares its tensor with that. Setting one
+  /// would silently replace the other.
+  void choose_outputs_in_place(const std::vector<Port>& inputs, const std::vector<Port>& outputs,
+                               InferRequest* request) {
+    const std::vector<void*> of_inputs =
+        memory_of(inputs, request, infer_request_get_input_tensor_by_index);
+    const std::vector<void*> of_outputs =
+        memory_of(outputs, request, infer_request_get_output_tensor_by_index);
+    for (Output& output : outputs_) {
+      void* memory = of_outputs[output.position];
+      output.is_in_place = memory != nullptr && std::ranges::count(of_inputs, memory) == 0 &&
+                           std::ranges::count(of_outputs, memory) == 1 &&
+                           std::ranges::count(outputs_, output.position, &Output::position) == 1;
     }
   }
 
@@ -111,7 +144,12 @@ class PreparedModel {
       if (must_set(request.outputs[i], room))
         infer_request_set_output_tensor_by_index(request.handle, position, view(room));
     }
-    infer_request_infer(request.handle);
+    if (must_run_apart_) {
+      infer_request_start_async(request.handle);
+      infer_request_wait(request.handle);
+    } else {
+      infer_request_infer(request.handle);
+    }
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (!outputs_[i].is_in_place) copy_out(call, i, request.handle, outputs_[i]);
     }
@@ -130,6 +168,7 @@ class PreparedModel {
 
   Signature signature_;
   bool is_on_cpu_;
+  bool must_run_apart_ = false;
   /// None for an input whose default OpenVINO has made a constant.
   std::vector<std::optional<size_t>> input_positions_;
   std::vector<Output> outputs_;

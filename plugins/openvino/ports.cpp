@@ -66,14 +66,16 @@ std::vector<std::optional<size_t>> match_ports(std::span<const Port> wanted,
                                                std::span<const Port> own, Model* model,
                                                const PortFunctions& side,
                                                std::string_view encoding) {
-  // These formats put their ports in an order, and need not name them.
-  const bool goes_by_order = wanted.size() == own.size() &&
-                             (own.size() == 1 || encoding == "openvino" || encoding == "onnx");
+  // The other formats put their ports in an order, and need not name them.
+  const bool has_order = encoding != "tensorflow" && wanted.size() == own.size();
   std::vector<std::optional<size_t>> positions;
   for (const Port& port : wanted) {
-    std::optional<size_t> position = position_of(port.name, own, model, side);
-    if (!position) position = position_of(port.name + ":0", own, model, side);
-    if (!position && goes_by_order) position = positions.size();
+    std::optional<size_t> position;
+    // In TFLite, Tercel goes by the signature's names, and OpenVINO by the tensors'.
+    if (encoding != "tflite") position = position_of(port.name, own, model, side);
+    if (encoding == "tensorflow" && !position)
+      position = position_of(port.name + ":0", own, model, side);
+    if (has_order && !position) position = positions.size();
     positions.push_back(position);
   }
   return positions;

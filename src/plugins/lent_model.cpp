@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "formats/importers.h"
 #include "formats/tensorflow/bundle.h"
+#include "formats/tflite/import.h"
 #include "plugins/referred_files.h"
 
 namespace tercel::plugins {
@@ -66,9 +67,12 @@ LentModel::LentModel(const ModelOrigin& origin) : encoding_(name_of(origin.optio
     const std::string_view bytes = text_of(mappings_[i]);
     files_.push_back({locations_[i].c_str(), {bytes.data(), bytes.size()}});
   }
+  std::string& entry = origin_.options.signature;
+  if (origin_.options.encoding == Encoding::tflite)
+    entry = tflite::signature_unless_first(text_of(mappings_[0]), entry);
   model_ = {.size = sizeof(model_),
             .encoding = encoding_.c_str(),
-            .signature = origin_.options.signature.c_str(),
+            .signature = entry.c_str(),
             .files = files_.data(),
             .file_count = files_.size(),
             .path =

@@ -18,6 +18,14 @@ bool is_like(const Array& array, DType dtype, const Shape& shape) {
   return array.has_value() && array.dtype() == dtype && array.shape() == shape;
 }
 
+bool fits(const ValueInfo& info, DType dtype, const Shape& shape) {
+  const auto allows = [](const Dimension& axis, int64_t extent) {
+    return axis.extent.value_or(extent) == extent;
+  };
+  return (!info.declares_dtype || dtype == info.dtype) &&
+         (!info.shape || std::ranges::equal(*info.shape, shape, allows));
+}
+
 bool overlap(const void* a, size_t a_size, const void* b, size_t b_size) {
   const auto first = reinterpret_cast<uintptr_t>(a);
   const auto second = reinterpret_cast<uintptr_t>(b);
@@ -44,11 +52,15 @@ Run::Run(size_t input_count, std::span<const ValueInfo> expected, std::span<cons
     if (inputs[i].has_value()) tensors_[i] = lend(inputs[i]);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i].has_value()) continue;
-    require(outputs[i].dtype() != DType::string && type_code(outputs[i].dtype()) != 0,
-            "output {:?} cannot be written into an array of {}", expected[i].name,
-            outputs[i].dtype());
-    tensors_[input_count + i] = lend(outputs[i]);
+    const Array& own = outputs[i];
+    if (!own.has_value()) continue;
+    require(own.dtype() != DType::string, "output {:?} holds strings, so its array must be new",
+            expected[i].name);
+    if (!fits(expected[i], own.dtype(), own.shape())) {
+      fail(ErrorCode::bad_input, "output {:?} is {}, but its array is {}{}", expected[i].name,
+           type_label(expected[i]), own.dtype(), own.shape());
+    }
+    tensors_[input_count + i] = lend(own);
   }
 }
 
@@ -116,11 +128,7 @@ void Run::admit(size_t index, DType dtype, const Shape& shape) {
   require(!own.has_value() || is_like(own, dtype, shape),
           "output {:?} is {}{}, but its array is {}{}", info.name, dtype, shape, own.dtype(),
           own.shape());
-  const auto fits = [](int64_t extent, const Dimension& axis) {
-    return axis.extent.value_or(extent) == extent;
-  };
-  if ((info.declares_dtype && dtype != info.dtype) ||
-      (info.shape && !std::ranges::equal(shape, *info.shape, fits))) {
+  if (!fits(info, dtype, shape)) {
     fail(ErrorCode::invalid_model, "it gave output {:?} as {}{}, but the model declares {}",
          info.name, dtype, shape, type_label(info));
   }

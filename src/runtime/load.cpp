@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "formats/read.h"
 #include "plugins/plugins.h"
+#include "plugins/referred_files.h"
 #include "runtime/backend_table.h"
 #include "runtime/model_state.h"
 #include "tercel/functions.h"
@@ -29,6 +30,7 @@ Model through_plugin(ModelOrigin origin, const std::string& refusal) {
   std::string reasons = refusal;
   for (const std::string& name : plugins_in(origin.options.valid_backends)) {
     try {
+      origin = plugins::with_referred_files(origin);
       Program program =
           program_with(plugins::start(name).read_signature(origin), origin.options.encoding);
       return Model(std::make_shared<const Model::State>(std::move(program), std::move(origin),

@@ -74,6 +74,13 @@ bool recognizes(std::string_view bytes) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3";
 }
 
+std::string_view signature_unless_first(std::string_view bytes, std::string_view wanted) {
+  Table::File file(bytes);
+  const Table signature = choose_signature(file.root().tables(field::model::signatures), wanted);
+  const bool is_first = signature.number<uint32_t>(field::signature::subgraph) == 0;
+  return is_first ? "" : signature.text(field::signature::key);
+}
+
 Program import_model(Source& source, const LoadOptions& options) {
   Table::File file(source.bytes());
   const Table model = file.root();

@@ -12,4 +12,7 @@ bool recognizes(std::string_view bytes);
 Program import_model(Source& source, const LoadOptions& options);
 std::vector<OperatorInfo> operators();
 
+/// The key of the signature that `import_model` would take, or "" if that is the first subgraph.
+std::string_view signature_unless_first(std::string_view bytes, std::string_view wanted);
+
 }  // namespace tercel::tflite
