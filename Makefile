@@ -82,6 +82,12 @@ bench-formats: configure .venv/interop.installed
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(python) -m benchmarks.formats --threads $(THREADS) \
 	  --output $(BUILD)/formats.md
 
+.PHONY: bench-plugins
+bench-plugins: configure $(WORKLOADS)
+	$(compile) --target tercel_python tercel_plugin_overhead
+	$(python) -m benchmarks.plugins $(WORKLOADS) --threads $(THREADS) \
+	  --program $(BUILD)/bin/tercel-plugin-overhead
+
 .PHONY: bench-c
 bench-c: configure
 	$(compile) --target tercel_c_calls

@@ -35,3 +35,10 @@ if(CLBLAST_LIBRARY AND OPENCL_LIBRARY)
   target_include_directories(tercel_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(tercel_opencl PRIVATE tercel fmt::fmt ${CLBLAST_LIBRARY} ${OPENCL_LIBRARY})
 endif()
+
+add_executable(tercel_plugin_overhead EXCLUDE_FROM_ALL plugins.cpp ../plugins/onnxruntime/api.cpp
+                                                       ../plugins/openvino/api.cpp)
+set_target_properties(tercel_plugin_overhead PROPERTIES OUTPUT_NAME tercel-plugin-overhead
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tercel_plugin_overhead PRIVATE ../src)
+target_link_libraries(tercel_plugin_overhead PRIVATE tercel tercel_plugin_support)

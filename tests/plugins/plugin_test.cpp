@@ -105,11 +105,13 @@ class Plugin : public testing::Test {
 TEST_F(Plugin, MustFitTheInterface) {
   EXPECT_REFUSAL(no_device, "too new: it is for version 2", add_mock([](auto& p) { ++p.version; }));
   EXPECT_REFUSAL(no_device, "too old: it is for version 0", add_mock([](auto& p) { --p.version; }));
-  EXPECT_REFUSAL(no_device, "too old: its TercelPlugin has", add_mock([](auto& p) { p.size -= 8; }));
+  EXPECT_REFUSAL(no_device, "too old: its TercelPlugin has",
+                 add_mock([](auto& p) { p.size -= 8; }));
   EXPECT_REFUSAL(no_device, "it lacks one of", add_mock([](auto& p) { p.run = nullptr; }));
   for (const char* name : {"native", "a.b", "", static_cast<const char*>(nullptr)})
     EXPECT_REFUSAL(no_device, "cannot be called", add_mock([&](auto& p) { p.name = name; }));
-  EXPECT_REFUSAL(no_device, "no function tercel_plugin", add_backend(built / "../src/libtercel.so"));
+  EXPECT_REFUSAL(no_device, "no function tercel_plugin",
+                 add_backend(built / "../src/libtercel.so"));
   EXPECT_REFUSAL(no_device, "No such file", add_backend(built / "missing.so"));
 
   on_mock(load_bytes(negation()));
@@ -149,7 +151,9 @@ TEST_F(Plugin, WorksInTheCallersMemoryAndAllocatesNothing) {
   };
   const Session session = on_mock(load_bytes(negation()));
   session.run({&x, 1}, {&y, 1});
-  EXPECT_EQ(allocations_in([&] { session.run({&x, 1}, {&y, 1}); }), 0);
+  const int64_t before = allocation_count();
+  session.run({&x, 1}, {&y, 1});
+  EXPECT_EQ(allocation_count(), before);
 }
 
 TEST_F(Plugin, HandsOverMemoryThatOutlivesTheSession) {
@@ -211,8 +215,8 @@ TEST_F(Plugin, FailureKeepsItsCodeAndLeavesNoOutput) {
 
 TEST_F(Plugin, GetsAPathOnlyToTheBytesThatWereLoaded) {
   const ScratchFolder folder;
-  const Bytes file = model(input("x", float32, {"2"}) + node("Add", {"x", "w"}, {"y"}) + output("y") +
-                           initializer("w", float32, {2}, external_data("data/w")));
+  const Bytes file = model(input("x", float32, {"2"}) + node("Add", {"x", "w"}, {"y"}) +
+                           output("y") + initializer("w", float32, {2}, external_data("data/w")));
   folder.write("data/w", "12345678");
   const Model loaded = load(folder.write("m.onnx", file));
   fs::path given;
