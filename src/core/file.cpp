@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 
 #include "core/fail.h"
@@ -26,6 +27,23 @@ template <class Stamp>
 Stamp stamp_of(const struct stat& status) {
   return {status.st_dev, status.st_ino, status.st_size,
           status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+/// Maps a file under a lease, which lasts as long as the mapping and makes whoever opens the file
+/// to write wait. Where the system has no lease to give, it maps it without one. Null if the file
+/// is open for writing already.
+void* map_with_lease(int descriptor, int64_t size) {
+  // A lease belongs to one opening of the file, and that of `descriptor` goes on.
+  const int own = open(fmt::format("/proc/self/fd/{}", descriptor).c_str(), O_RDONLY | O_CLOEXEC);
+  // The holder gets a signal when a writer comes. This one does nothing by default.
+  const bool is_leased = fcntl(own, F_SETSIG, SIGURG) == 0 && fcntl(own, F_SETLEASE, F_RDLCK) == 0;
+  void* start = nullptr;
+  if (is_leased || errno != EAGAIN) {
+    start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, is_leased ? own : descriptor, 0);
+    if (start != MAP_FAILED) madvise(start, size, MADV_DONTFORK);
+  }
+  if (own >= 0) close(own);
+  return start;
 }
 
 }  // namespace
@@ -103,10 +121,19 @@ Mapping::Mapping(const File& file) : is_mapped_(!file.is_in_memory()) {
     bytes_ = file.contents_.bytes();
     return;
   }
-  file.expect_unchanged();
-  void* start = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor_, 0);
+  const auto size = static_cast<size_t>(file.size());
+  void* const mapped = map_with_lease(file.descriptor_, file.size());
+  void* const start = mapped != nullptr ? mapped
+                                        : mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail_to_read(file.path());
-  bytes_ = {static_cast<std::byte*>(start), static_cast<size_t>(file.size())};
+  bytes_ = {static_cast<std::byte*>(start), size};
+  try {
+    mapped != nullptr ? file.expect_unchanged() : file.read(0, bytes_);
+  } catch (const Error&) {
+    munmap(start, size);
+    throw;
+  }
 }
 
 Mapping::~Mapping() {

@@ -61,8 +61,8 @@ class File {
   Stamp stamp_;
 };
 
-/// A file's bytes, for a parser to skim. Keep one only while parsing: a mapping follows later
-/// writes to the file, and faults if the file shrinks.
+/// A file's bytes, for a parser to skim. Keep one only while parsing: it makes writers wait, since
+/// a mapping faults if its file shrinks. Another user's file, or a remote one, may not allow that.
 class Mapping {
  public:
   /// The file must outlive it.

@@ -3,8 +3,10 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 
+#include "core/allowance.h"
 #include "core/fail.h"
 #include "core/memory_budget.h"
 #include "core/shapes.h"
@@ -14,29 +16,59 @@ namespace {
 
 constexpr int64_t huge_page_bytes = int64_t{2} << 20;
 
-[[noreturn]] void refuse(int64_t bytes) {
-  fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", bytes);
-}
-
 std::byte* aligned_up(void* block, int64_t alignment) {
   const auto address = reinterpret_cast<intptr_t>(block);
   return static_cast<std::byte*>(block) + (round_up(address, alignment) - address);
 }
 
+// The system promises more memory than it has, and kills the process that takes it at its word. So
+// blocks are counted, but for those so small that the count would cost more than they do.
+constexpr int64_t least_counted_bytes = 64 << 10;
+std::atomic<int64_t> counted_bytes = 0;
+
+void forget(int64_t bytes) {
+  if (bytes >= least_counted_bytes) counted_bytes -= bytes;
+}
+
+void count(int64_t bytes) {
+  constexpr int64_t within_any_limit = 32 << 20;
+  if (bytes < least_counted_bytes) return;
+  const int64_t others = counted_bytes.fetch_add(bytes);
+  if (others + bytes <= within_any_limit) return;
+  // A container's limit can be raised while it runs, so it is read again before a refusal.
+  static constinit std::atomic<int64_t> limit = 0;
+  if (others + bytes <= limit || others + bytes <= (limit = usable_memory_bytes())) return;
+  forget(bytes);
+  fail(ErrorCode::out_of_memory,
+       "cannot allocate {} bytes: {} are in use, and this process may have {}", bytes, others,
+       limit.load());
+}
+
+[[noreturn]] void refuse(int64_t bytes) {
+  forget(bytes);
+  fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", bytes);
+}
+
 Memory from_heap(int64_t bytes) {
+  count(bytes);
   // Aligned by hand, since aligned_alloc bypasses malloc's per-thread cache.
   void* block = std::malloc(bytes + cache_line_bytes);
   if (block == nullptr) refuse(bytes);
-  return {aligned_up(block, cache_line_bytes), [block](std::byte*) { std::free(block); }};
+  return {aligned_up(block, cache_line_bytes), [block, bytes](std::byte*) {
+            std::free(block);
+            forget(bytes);
+          }};
 }
 
 Memory from_pages(int64_t bytes) {
+  count(bytes);
   const int64_t mapped = bytes + huge_page_bytes;
   void* block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) refuse(bytes);
-  std::byte* start = aligned_up(block, huge_page_bytes);
-
-  return {start, [block, mapped](std::byte*) { munmap(block, mapped); }};
+  return {aligned_up(block, huge_page_bytes), [block, bytes](std::byte*) {
+            munmap(block, bytes + huge_page_bytes);
+            forget(bytes);
+          }};
 }
 
 class ChargedBlock {

@@ -8,6 +8,9 @@
 namespace tercel {
 namespace {
 
+// Far past any exported model. A node takes about 2.6 kB to load and plan, so these take 5 GB.
+constexpr size_t most_values = 2'000'000;
+
 // What a step reads: its inputs, and then its captures.
 size_t read_count(const Step& step) { return step.inputs.size() + step.captures.size(); }
 
@@ -23,6 +26,10 @@ ProgramBuilder::ProgramBuilder(std::string format) {
 }
 
 Slot ProgramBuilder::new_slot(std::string_view name) {
+  if (definitions_.size() == most_values) {
+    fail(ErrorCode::unsupported, "it has more than {} values, which is Tercel's limit",
+         most_values);
+  }
   definitions_.push_back({name});
   program_.constants.emplace_back();
   return static_cast<Slot>(definitions_.size()) - 1;
@@ -69,6 +76,9 @@ void ProgramBuilder::add_input(Slot slot, ValueInfo info) {
 
 void ProgramBuilder::add_step(Step step) {
   std::vector<Step>& steps = open_regions_.back().steps;
+  if (steps.size() == most_values) {
+    fail(ErrorCode::unsupported, "it has more than {} nodes, which is Tercel's limit", most_values);
+  }
   for (const Slot slot : step.outputs) {
     if (slot == left_out) continue;
     define(slot, Origin::step);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backends/places.h"
-#include "core/cpu_count.h"
+#include "core/allowance.h"
 #include "core/fail.h"
 #include "runtime/arguments.h"
 #include "runtime/backend_table.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/cpu_count.h"
+#include "core/allowance.h"
 #include "core/fail.h"
 #include "core/thread_pool.h"
 

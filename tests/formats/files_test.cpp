@@ -1,3 +1,6 @@
+#include <atomic>
+#include <thread>
+
 #include "support/onnx_writer.h"
 #include "support/refusals.h"
 #include "support/scratch_folder.h"
@@ -95,6 +98,30 @@ TEST_F(Files, OverwritingALargeModelNeverChangesItsResults) {
   folder.write("model.onnx", filled(large / 2, 6));
   EXPECT_EQ(element(planned), 5);
   EXPECT_REFUSAL(invalid_model, "was overwritten", element(unplanned));
+}
+
+TEST_F(Files, AFileThatIsRewrittenWhileItLoadsGivesOneVersionOrAnError) {
+  // Parsing these takes long enough for the file to shrink under it.
+  Bytes padding;
+  for (int i = 0; i < 3000; ++i)
+    padding += weight(std::to_string(i), {100}, std::vector<float>(100));
+  const Bytes file = look_up(padding + weight("w", {2}, {5, 5}));
+  folder.write("model.onnx", file);
+  std::atomic<bool> is_writing = true;
+  const std::jthread writer([&] {
+    for (int round = 0; round < 100; ++round) {
+      std::this_thread::sleep_for(std::chrono::microseconds(30 * round));
+      folder.write("model.onnx", file);
+    }
+    is_writing = false;
+  });
+  while (is_writing) {
+    try {
+      EXPECT_EQ(element(load(folder.path() / "model.onnx")), 5);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::invalid_model) << error.what();
+    }
+  }
 }
 
 TEST_F(Files, BooleansThatStayInTheFileAreNormalised) {

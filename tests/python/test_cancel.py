@@ -15,7 +15,8 @@ from tercel import ort
 
 COUNTING = model_from("""g (bool endless, float[1] sum) => (float[1] next) {
     next = Loop("", endless, sum) <body =
-        b (int64 i, bool go, float[1] x) => (bool on, float[1] y) { on = Identity(go)  y = Neg(x) }> }""")
+        b (int64 i, bool go, float[1] x) => (bool on, float[1] y) {
+            on = Identity(go)  y = Neg(x) }> }""")
 ENDLESS = {"endless": np.array(True), "sum": np.ones(1, np.float32)}
 
 
