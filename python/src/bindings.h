@@ -11,6 +11,7 @@ void bind_check(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_model(nanobind::module_& module);
 void bind_plugins(nanobind::module_& module);
+void bind_pickling(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
 void bind_wasi_nn(nanobind::module_& module);
 

@@ -35,16 +35,20 @@ nb::dict dict_of(const NamedTensors& named) {
   return tensors;
 }
 
-std::vector<Tensor> call_operator(nb::handle function, std::span<const Tensor> inputs,
-                                  const Attributes& attributes) {
-  const HeldGil gil;
-  nb::dict keywords;
-  for (const auto& [name, value] : attributes)
-    keywords[to_python(name)] = nb::cast(value, nb::rv_policy::copy);
-  const nb::object results = call_back(function, nb::tuple(to_python(inputs)), keywords);
-  return is_tensor(results) ? std::vector{handle_of(results)}
-                            : as_tensors(results, "an operator's results");
-}
+struct PythonOperator {
+  SharedObject function;
+
+  std::vector<Tensor> operator()(std::span<const Tensor> inputs,
+                                 const Attributes& attributes) const {
+    const HeldGil gil;
+    nb::dict keywords;
+    for (const auto& [name, value] : attributes)
+      keywords[to_python(name)] = nb::cast(value, nb::rv_policy::copy);
+    const nb::object results = call_back(*function, nb::tuple(to_python(inputs)), keywords);
+    return is_tensor(results) ? std::vector{handle_of(results)}
+                              : as_tensors(results, "an operator's results");
+  }
+};
 
 }  // namespace
 
@@ -53,12 +57,19 @@ LoadOptions as_load_options(nb::handle operators) {
   if (operators.is_none()) return options;
   for (const auto [name, function] : as_dict(operators, "operators")) {
     if (!PyCallable_Check(function.ptr())) refuse_type(function, "an operator", "a function");
-    options.operators[as_string(name, "an operator's name")] =
-        [shared = share(function)](auto inputs, const auto& attributes) {
-          return call_operator(*shared, inputs, attributes);
-        };
+    options.operators[as_string(name, "an operator's name")] = PythonOperator{share(function)};
   }
   return options;
+}
+
+nb::dict operators_in(const LoadOptions& options) {
+  nb::dict operators;
+  for (const auto& [name, function] : options.operators) {
+    const auto* own = function.target<PythonOperator>();
+    if (own == nullptr) refuse("its operator {:?} is not written in Python", name);
+    operators[to_python(name)] = *own->function;
+  }
+  return operators;
 }
 
 void bind_model_function(nb::class_<Model>& model) {

@@ -9,6 +9,8 @@ namespace tercel::python {
 
 /// From the argument `operators` of `load`.
 LoadOptions as_load_options(nb::handle operators);
+/// That argument again. Refuses an operator that is not a Python function.
+nb::dict operators_in(const LoadOptions& options);
 
 void bind_model_function(nb::class_<Model>& model);
 

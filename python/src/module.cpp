@@ -27,6 +27,7 @@ NB_MODULE(_native, module) {
   bind_cancel(module);
   bind_session(module);
   bind_model(module);
+  bind_pickling(module);
   bind_check(module);
   bind_wasi_nn(module);
   bind_nn();

@@ -6,15 +6,9 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from tercel import _native
+from tercel import _errors, _native
 
 __all__ = ["Drawing", "plot_graph"]
-
-
-def _refusal(message: str) -> _native.Error:
-    error = _native.Error(message)
-    error.code = "unsupported"
-    return error
 
 
 @dataclass(frozen=True)
@@ -30,12 +24,14 @@ class Drawing:
     def svg(self) -> str:
         """The picture, as laid out by Graphviz."""
         if not shutil.which("dot"):
-            raise _refusal("SVG needs Graphviz's dot program; DOT does not")
+            raise _errors.error("unsupported", "SVG needs Graphviz's dot program; DOT does not")
         layout = subprocess.run(
             ["dot", "-Tsvg"], input=self.dot, capture_output=True, encoding="utf-8", check=False
         )
         if layout.returncode != 0:
-            raise _refusal(f"Graphviz could not lay out the graph: {layout.stderr.strip()}")
+            raise _errors.error(
+                "unsupported", f"Graphviz could not lay out the graph: {layout.stderr.strip()}"
+            )
         return layout.stdout
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -15,6 +15,7 @@ from onnx import helper
 from onnx.backend import base
 
 import tercel
+from tercel._errors import error
 
 __all__ = [
     "Backend",
@@ -59,8 +60,8 @@ class Backend(base.Backend):
         """Whether Tercel has the device, and all the model's operators and types."""
         try:
             cls.prepare(model, device, **kwargs)
-        except tercel.Error as error:
-            if error.code not in ("unsupported", "no_device"):
+        except tercel.Error as refusal:
+            if refusal.code not in ("unsupported", "no_device"):
                 raise
             return False
         return True
@@ -116,9 +117,7 @@ def _device_name(device: str) -> str:
 def _by_name(names: list[str], inputs: Any) -> dict[str, Any]:
     values = [inputs] if isinstance(inputs, np.ndarray | np.generic) else list(inputs)
     if len(values) != len(names):
-        error = tercel.Error(f"{len(values)} inputs were given, but the model takes {names}")
-        error.code = "bad_input"
-        raise error
+        raise error("bad_input", f"{len(values)} inputs were given, but the model takes {names}")
     return dict(zip(names, values, strict=True))
 
 

@@ -101,6 +101,18 @@ NamedArrays CarriedState::Turn::values() const {
   return values;
 }
 
+void CarriedState::Turn::assign(const NamedArrays& values) {
+  for (size_t i = 0; i < feedback().size(); ++i) {
+    const ValueInfo& info = program().input(feedback()[i].input);
+    const auto found = std::ranges::find(values, info.name, &NamedArrays::value_type::first);
+    if (found == values.end()) continue;
+    const Array& array = found->second;
+    check_tensor(info, array.dtype(), array.shape());
+    gpu::Device* holder = memory_for(state_.planner_.home(), array.dtype(), array.shape());
+    state_.entries_[i] = {copy_on(holder, array), array.shape()};
+  }
+}
+
 void CarriedState::Turn::copy_to(CarriedState& other) const {
   for (size_t i = 0; i < feedback().size(); ++i) {
     const Entry& entry = state_.entries_[i];

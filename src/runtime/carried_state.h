@@ -57,6 +57,8 @@ class CarriedState::Turn {
 
   /// As `Session::state`.
   NamedArrays values() const;
+  /// Copies those of `values` that are named as its inputs are.
+  void assign(const NamedArrays& values);
   void copy_to(CarriedState& other) const;
   void reset();
 

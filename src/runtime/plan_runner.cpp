@@ -85,6 +85,7 @@ class PlanRunner final : public Runner {
 
   std::span<const Feedback> feedback() const override { return planner_.feedback(); }
   NamedArrays state() override { return CarriedState::Turn(carried_).values(); }
+  void set_state(const NamedArrays& state) override { CarriedState::Turn(carried_).assign(state); }
   void reset_state() override { CarriedState::Turn(carried_).reset(); }
 
  private:

@@ -46,6 +46,8 @@ class Runner {
 
   virtual std::span<const Feedback> feedback() const { return {}; }
   virtual NamedArrays state() { return {}; }
+  /// Each name is that of an input which `feedback` feeds.
+  virtual void set_state(const NamedArrays&) {}
   virtual void reset_state() {}
 
  protected:

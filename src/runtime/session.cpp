@@ -9,6 +9,7 @@
 #include "runtime/selection.h"
 #include "runtime/session_state.h"
 #include "tercel/cancel.h"
+#include "tercel/resume.h"
 
 namespace tercel {
 namespace {
@@ -49,8 +50,19 @@ Session make_session(const Model& model, SessionOptions options, Selection selec
       std::move(selection.runner)));
 }
 
-Session Model::prepare(const SessionOptions& options) const {
-  return at_boundary([&] { return make_session(*this, options, select_backend(*this, options)); });
+Session Model::prepare(const SessionOptions& options) const { return resume(*this, options, {}); }
+
+Session resume(const Model& model, const SessionOptions& options, const NamedArrays& state) {
+  return at_boundary([&] {
+    Selection selection = select_backend(model, options);
+    for (const auto& [name, array] : state) {
+      require(feeds_input(selection.runner->feedback(), input_position(*model.state(), name)),
+              "input {:?} is not state", name);
+      require(array.has_value(), "the state of input {:?} holds no value", name);
+    }
+    selection.runner->set_state(state);
+    return make_session(model, options, std::move(selection));
+  });
 }
 
 const Model& Session::model() const { return state_->setup->model; }

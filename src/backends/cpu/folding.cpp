@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/strided_copy.h"
 #include "backends/cpu/lower.h"
 #include "backends/cpu/split.h"
+#include "backends/sharing/store.h"
 
 namespace tercel::cpu {
 namespace {
@@ -22,6 +23,7 @@ void compute(const Tensor& constant, std::byte* destination, const Target& targe
     return;
   }
   const Array result = Array::borrow(constant.dtype(), constant.shape(), destination);
+  const sharing::Unshared unshared;
   const CpuPlan plan(lower(Graph({constant}), Folding::leaves, target),
                      std::make_shared<ArenaPool>());
   plan.run({}, {&result, 1}, {});
