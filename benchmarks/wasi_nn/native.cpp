@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 
@@ -15,6 +16,14 @@
 #include "tercel/model.h"
 
 namespace {
+
+/// As the guest's are, since a copy's speed depends on where in their pages its two ends lie.
+auto page_aligned(const tercel::Array& array) {
+  constexpr int64_t page = 4096;
+  void* copy = std::aligned_alloc(page, (array.byte_size() / page + 1) * page);
+  std::memcpy(copy, array.data(), array.byte_size());
+  return std::unique_ptr<void, void (*)(void*)>(copy, std::free);
+}
 
 template <class Round>
 double seconds_of(int rounds, const Round& round) {
@@ -37,19 +46,19 @@ int main(int argc, char** argv) try {
   Shape shape;
   for (int i = 3; i < argc; ++i) shape.push_back(std::stoi(argv[i]));
 
-  const Array x = Array::uninitialized(DType::f32, shape);
-  for (int i = 0; float& element : x.values<float>()) element = static_cast<float>(i++ % 7);
-  const Array input = x.clone();
+  const Array input = Array::uninitialized(DType::f32, shape);
+  for (int i = 0; float& element : input.values<float>()) element = static_cast<float>(i++ % 7);
+  const auto x = page_aligned(input);
   Array output;
   const auto run = [&] { session.run(std::span(&input, 1), std::span(&output, 1)); };
   run();
-  const Array y = output.clone();
+  const auto y = page_aligned(output);
 
   const double alone = seconds_of(rounds, run);
   const double with_copies = seconds_of(rounds, [&] {
-    std::memcpy(input.data(), x.data(), x.byte_size());
+    std::memcpy(input.data(), x.get(), input.byte_size());
     run();
-    std::memcpy(y.data(), output.data(), y.byte_size());
+    std::memcpy(y.get(), output.data(), output.byte_size());
   });
   fmt::print("{} {}\n", alone, with_copies);
   return 0;

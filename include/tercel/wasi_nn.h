@@ -42,7 +42,7 @@ std::string_view name_of(Errno code);
 struct Resources {
   int64_t graphs = 0;
   int64_t contexts = 0;
-  /// Of weights, inputs, outputs and scratch memory, on the host.
+  /// Of its models, inputs, outputs and scratch memory, in the host's memory.
   int64_t bytes = 0;
 };
 
@@ -57,7 +57,7 @@ struct Options {
   /// Whether a guest may run its own bytes on a GPU, whose memory has no limit here.
   bool allow_gpu = true;
   /// A model of the registry raises the one on bytes by twice its weights.
-  Resources limits{.graphs = 64, .contexts = 256, .bytes = int64_t{2} << 30};
+  Resources limits{.graphs = 64, .contexts = 1024, .bytes = int64_t{2} << 30};
 
   /// Gets the reason for an errno as one printable line, on the thread of the call. Past a guest's
   /// first 64 failures, it gets only the 128th, the 256th and so on. By default, stderr does.

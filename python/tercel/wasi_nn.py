@@ -43,7 +43,7 @@ def add_to_linker(
     device, backend: where those run. A guest's own bytes never reach a plug-in.
     threads: the most that one `compute` uses.
     allow_gpu: whether a guest may run its own bytes on a GPU.
-    max_graphs, max_contexts, max_bytes: what a store may hold. By default 64, 256 and 2 GiB.
+    max_graphs, max_contexts, max_bytes: what a store may hold. By default 64, 1024 and 2 GiB.
     log: gets the reason for each errno. By default the logger "tercel.wasi_nn" does. The garbage
         collector cannot see this reference, so it should not lead back to the linker or a store.
     """

@@ -237,19 +237,20 @@ void add_wasm(CLI::App& app, WasmFlags& flags, int& status) {
   command.add_option("--threads", host.threads, "Default: one for each usable processor")
       ->type_name("N")
       ->check(at_least(1));
-  command.add_flag("!--no-gpu", host.allow_gpu, "Keep the guest's own models on the CPU");
+  command.add_flag_callback(
+      "--no-gpu", [&] { host.allow_gpu = false; }, "Keep the guest's own models on the CPU");
 
   command.option_defaults()->group("What the guest may hold")->always_capture_default();
   command.add_option("--max-graphs", host.limits.graphs)->type_name("N")->check(at_least(0));
   command.add_option("--max-contexts", host.limits.contexts)->type_name("N")->check(at_least(0));
-  command.add_option("--max-bytes", host.limits.bytes, "Of weights and tensors, such as 512MiB")
+  command.add_option("--max-bytes", host.limits.bytes, "Of models and tensors, such as 512MiB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("SIZE");
   command.footer(
       "It exits as the guest does, or with 134 if that traps.\n"
-      "Example:\n  tercel wasm classify.wasm --dir pictures --model digits=model.onnx -- "
-      "seven.pgm");
+      "Example:\n  tercel wasm classify.wasm --dir . --model digits=model.onnx -- "
+      "seven.png digits");
   command.callback([&] { status = run_wasm(flags); });
 }
 

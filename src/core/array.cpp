@@ -7,6 +7,7 @@
 #include "core/elements.h"
 #include "core/fail.h"
 #include "core/memory.h"
+#include "core/memory_budget.h"
 #include "core/minute.h"
 
 namespace tercel {
@@ -14,6 +15,7 @@ namespace {
 
 template <class To>
 std::vector<To> converted(const Array& array) {
+  const Charge charge(array.size() * int64_t{sizeof(To)});
   std::vector<To> result(array.size());
   if (is_minute(array.dtype())) {
     const float* values = minute_values(array.dtype());

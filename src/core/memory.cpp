@@ -71,32 +71,13 @@ Memory from_pages(int64_t bytes) {
           }};
 }
 
-class ChargedBlock {
- public:
-  ChargedBlock(MemoryBudget& budget, int64_t bytes)
-      : budget_(budget.shared_from_this()), bytes_(bytes + overhead_bytes) {
-    budget_->charge(bytes_);
-  }
-  ChargedBlock(const ChargedBlock&) = delete;
-  ChargedBlock& operator=(const ChargedBlock&) = delete;
-  ~ChargedBlock() { budget_->refund(bytes_); }
-
-  Memory memory;
-
- private:
-  // About its alignment, its owners and the array that refers to it, so that no block is free.
-  static constexpr int64_t overhead_bytes = 384;
-
-  std::shared_ptr<MemoryBudget> budget_;
-  int64_t bytes_;
-};
-
 Memory within_budget(Memory (&source)(int64_t), int64_t bytes) {
-  MemoryBudget* budget = MemoryBudget::current();
-  if (budget == nullptr) return source(bytes);
-  const auto block = std::make_shared<ChargedBlock>(*budget, bytes);
-  block->memory = source(bytes);
-  return {block, block->memory.get()};
+  if (MemoryBudget::current() == nullptr) return source(bytes);
+  // About its alignment, its owners and the array that refers to it, so that no block is free.
+  constexpr int64_t overhead_bytes = 384;
+  const auto block = std::make_shared<std::pair<Charge, Memory>>(bytes + overhead_bytes, nullptr);
+  block->second = source(bytes);
+  return {block, block->second.get()};
 }
 
 }  // namespace

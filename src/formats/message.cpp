@@ -3,12 +3,17 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 
 namespace tercel {
 namespace {
 
 using Reader = protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
+
+// About what an importer makes of a name, and of a node, an attribute or a declaration.
+constexpr int64_t bytes_per_text = 64;
+constexpr int64_t bytes_per_message = 512;
 
 /// Calls `read` at each occurrence of `field`. It must consume the value.
 template <class Read>
@@ -90,13 +95,19 @@ Message Message::message(Field field) const {
 
 std::vector<std::string_view> Message::texts(Field field) const {
   std::vector<std::string_view> all;
-  for_each(bytes_, field, [&](Reader& reader) { all.push_back(read_text(reader)); });
+  for_each(bytes_, field, [&](Reader& reader) {
+    charge_records(bytes_per_text);
+    all.push_back(read_text(reader));
+  });
   return all;
 }
 
 std::vector<Message> Message::messages(Field field) const {
   std::vector<Message> all;
-  for_each(bytes_, field, [&](Reader& reader) { all.emplace_back(read_text(reader)); });
+  for_each(bytes_, field, [&](Reader& reader) {
+    charge_records(bytes_per_message);
+    all.emplace_back(read_text(reader));
+  });
   return all;
 }
 

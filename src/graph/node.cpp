@@ -4,6 +4,7 @@
 
 #include "core/elements.h"
 #include "core/fail.h"
+#include "core/memory_budget.h"
 #include "core/recycler.h"
 #include "core/shapes.h"
 #include "graph/tracking.h"
@@ -24,12 +25,25 @@ bool only_moves_or_casts(const Tensor& x) {
          is<kind::Cast, kind::Concat, kind::Update, kind::Pad, kind::Gather, kind::Custom>(x);
 }
 
+std::shared_ptr<Node> new_node(kind::Any&& kind, std::vector<Tensor>&& inputs, DType dtype,
+                               const Shape& shape) {
+  if (MemoryBudget::current() == nullptr) [[likely]] {
+    constexpr size_t most_kept = 16384;  // 7 MB, and enough to trace and rewrite a large decoder
+    return std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
+                                      std::move(inputs), dtype, shape);
+  }
+  // Twice its size, for what the passes keep about it.
+  const size_t bytes = 2 * sizeof(Node) + inputs.size() * sizeof(Tensor);
+  const auto charged = std::make_shared<std::pair<Charge, Node>>(
+      std::piecewise_construct, std::tuple(bytes),
+      std::forward_as_tuple(std::move(kind), std::move(inputs), dtype, shape));
+  return {charged, &charged->second};
+}
+
 Tensor make_any(kind::Any&& kind, std::vector<Tensor>&& inputs, DType dtype, const Shape& shape,
                 bool tracked) {
-  constexpr size_t most_kept = 16384;  // 7 MB, and enough to trace and rewrite a large decoder
   const DType operand = inputs.empty() ? DType::f32 : inputs[0].dtype();
-  Tensor x(std::allocate_shared<Node>(Recycler<Node, most_kept>(), std::move(kind),
-                                      std::move(inputs), dtype, shape));
+  Tensor x(new_node(std::move(kind), std::move(inputs), dtype, shape));
   if (operand > DType::boolean && !only_moves_or_casts(x)) refuse_arithmetic(operand);
   if (tracked || std::ranges::any_of(inputs_of(x), is_tracked)) {
     life_of(x).tracked.store(true, std::memory_order_relaxed);

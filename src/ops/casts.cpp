@@ -5,6 +5,7 @@
 
 #include "core/elements.h"
 #include "core/fail.h"
+#include "core/memory_budget.h"
 #include "core/minute.h"
 #include "ops/kernel.h"
 #include "ops/precision.h"
@@ -90,6 +91,7 @@ Tensor parse_numbers(const Tensor& strings, DType dtype) {
 }
 
 Array print_numbers(const Array& numbers) {
+  const Charge charge(numbers.size() * int64_t{sizeof(std::string)});
   std::vector<std::string> strings(numbers.size());
   if (numbers.dtype() == DType::u64) {
     std::ranges::transform(numbers.values<const uint64_t>(), strings.begin(),

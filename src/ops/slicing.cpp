@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 #include "core/shapes.h"
 #include "ops/axes.h"
 
@@ -101,6 +102,7 @@ std::vector<Tensor> split(const Tensor& x, int64_t axis, std::span<const int64_t
 std::vector<Tensor> split_evenly(const Tensor& x, int64_t axis, int64_t parts) {
   require(parts > 0 && x.extent(axis) % parts == 0,
           "cannot split an axis of length {} into {} parts", x.extent(axis), parts);
+  const Charge charge(parts * int64_t{sizeof(parts)});
   return split(x, axis, std::vector(parts, x.extent(axis) / parts));
 }
 

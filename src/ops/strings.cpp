@@ -6,6 +6,7 @@
 #include <locale>
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 
 namespace tercel::ops {
 namespace {
@@ -122,6 +123,7 @@ Array padded_rows(Shape shape, const std::vector<Pieces>& rows, std::string_view
   int64_t width = 0;
   for (const Pieces& row : rows) width = std::max<int64_t>(width, std::ssize(row));
   shape.push_back(width);
+  const Charge charge(element_count(shape) * int64_t{sizeof(std::string)});
   std::vector<std::string> strings;
   strings.reserve(element_count(shape));
   for (const Pieces& row : rows) {

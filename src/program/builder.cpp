@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 
 namespace tercel {
 namespace {
@@ -75,6 +76,7 @@ void ProgramBuilder::add_input(Slot slot, ValueInfo info) {
 }
 
 void ProgramBuilder::add_step(Step step) {
+  charge_records(sizeof(Step) + (step.inputs.size() + step.outputs.size()) * sizeof(Definition));
   std::vector<Step>& steps = open_regions_.back().steps;
   if (steps.size() == most_values) {
     fail(ErrorCode::unsupported, "it has more than {} nodes, which is Tercel's limit", most_values);

@@ -49,7 +49,19 @@ std::vector<std::span<const std::byte>> blobs_in(const GuestMemory& memory, Slic
   return blobs;
 }
 
+/// A binding has up to three arrays for each input and output, even before any has elements.
+int64_t bytes_of_ports(const Model& model) {
+  const size_t count =
+      model.inputs().size() + model.optional_inputs().size() + model.outputs().size();
+  return static_cast<int64_t>(3 * count * sizeof(Array));
+}
+
 }  // namespace
+
+Guest::Context::Context(const LoadedGraph& graph)
+    : records(graph.records),
+      ports(bytes_of_ports(graph.built.model())),
+      binding(graph.built.context()) {}
 
 Guest::Guest(Options options)
     : options_(std::move(options)),
@@ -87,8 +99,10 @@ void Guest::load(const GuestMemory& memory, uint32_t blobs, uint32_t blob_count,
   builder.backend("native").threads(options_.threads).encoding(encoding_numbered(encoding));
   builder.target(target_numbered(target, options_.allow_gpu));
   handle.set(add(graphs_, [&] {
-    BuiltGraph graph = builder.build_from_bytes(parts);
-    expect_plain_signature(graph.model());
+    const auto records = std::make_shared<Charge>();
+    const Ledger ledger(*records);
+    LoadedGraph graph{builder.build_from_bytes(parts), records};
+    expect_plain_signature(graph.built.model());
     return graph;
   }));
 }
@@ -108,7 +122,8 @@ void Guest::load_by_name(const GuestMemory& memory, uint32_t name, uint32_t name
   if (names_granted_.insert(key).second) budget_->grant(2 * model->summary().weight_bytes);
   GraphBuilder builder;
   builder.device(options_.device).backend(options_.backend).threads(options_.threads);
-  handle.set(add(graphs_, [&] { return builder.build_from_name(options_.models, key); }));
+  handle.set(
+      add(graphs_, [&] { return LoadedGraph{builder.build_from_name(options_.models, key)}; }));
 }
 
 // No host shares its settings with another, and how a model runs is not for a guest to say.
@@ -125,8 +140,8 @@ void Guest::unload(const GuestMemory& /*memory*/, uint32_t graph) {
 
 void Guest::init_execution_context(const GuestMemory& memory, uint32_t graph, uint32_t result) {
   const GuestMemory::Result handle = memory.result(result);
-  const BuiltGraph& built = find(graphs_, graph);
-  handle.set(add(contexts_, [&] { return built.context(); }));
+  const LoadedGraph& loaded = find(graphs_, graph);
+  handle.set(add(contexts_, [&] { return loaded; }));
 }
 
 void Guest::finalize_execution_context(const GuestMemory& /*memory*/, uint32_t context) {
@@ -136,11 +151,11 @@ void Guest::finalize_execution_context(const GuestMemory& /*memory*/, uint32_t c
 
 void Guest::set_input(const GuestMemory& memory, uint32_t context, uint32_t index,
                       uint32_t tensor) {
-  copy_input(find(contexts_, context), index, memory, tensor);
+  copy_input(find(contexts_, context).binding, index, memory, tensor);
 }
 
 void Guest::compute(const GuestMemory& /*memory*/, uint32_t context) {
-  Binding& binding = find(contexts_, context);
+  Binding& binding = find(contexts_, context).binding;
   try {
     binding.run();
   } catch (const Error& error) {
@@ -152,7 +167,7 @@ void Guest::compute(const GuestMemory& /*memory*/, uint32_t context) {
 
 void Guest::get_output(const GuestMemory& memory, uint32_t context, uint32_t index, uint32_t buffer,
                        uint32_t capacity, uint32_t result) {
-  const Binding& binding = find(contexts_, context);
+  const Binding& binding = find(contexts_, context).binding;
   const GuestMemory::Result written = memory.result(result);
   const std::span<std::byte> room = memory.bytes(buffer, capacity, "the buffer");
   const size_t count = binding.session().model().outputs().size();

@@ -36,6 +36,19 @@ class Guest {
                   uint32_t capacity, uint32_t result);
 
  private:
+  struct LoadedGraph {
+    BuiltGraph built;
+    std::shared_ptr<const Charge> records;  ///< Of a model from bytes.
+  };
+
+  struct Context {
+    explicit Context(const LoadedGraph& graph);
+
+    std::shared_ptr<const Charge> records;  ///< Its graph's, which it may outlive.
+    Charge ports;
+    Binding binding;
+  };
+
   template <class T>
   struct Table {
     std::string_view noun;
@@ -45,7 +58,7 @@ class Guest {
 
   template <class T>
   static T& find(Table<T>& table, uint32_t handle);
-  /// Calls `make` only if there is room.
+  /// Makes an entry from what `make` gives, and calls that only if there is room.
   template <class T, class Make>
   uint32_t add(Table<T>& table, const Make& make);
 
@@ -55,8 +68,8 @@ class Guest {
 
   /// Graphs and contexts count on together from 1, so a zeroed, stale or mixed-up handle is none.
   uint32_t last_handle_ = 0;
-  Table<BuiltGraph> graphs_;
-  Table<Binding> contexts_;
+  Table<LoadedGraph> graphs_;
+  Table<Context> contexts_;
 };
 
 }  // namespace tercel::wasi_nn

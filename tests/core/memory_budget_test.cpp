@@ -50,5 +50,21 @@ TEST(MemoryBudget, FollowsALoopOntoThePoolAndLeavesWithIt) {
   EXPECT_EQ(budget->used(), 0);
 }
 
+TEST(MemoryBudget, RecordsCountOnlyUnderALedger) {
+  const auto budget = std::make_shared<MemoryBudget>(100);
+  const MemoryBudget::Scope scope(*budget);
+  {
+    Charge charge(10);
+    {
+      const Ledger ledger(charge);
+      charge_records(90);
+      EXPECT_THROW(charge_records(1), std::bad_alloc);
+    }
+    charge_records(1);
+    EXPECT_EQ(budget->used(), 100);
+  }
+  EXPECT_EQ(budget->used(), 0);
+}
+
 }  // namespace
 }  // namespace tercel

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import wasmtime
 from onnx import helper
+from openvino_models import files_of, ops, ov
 from small_models import declare, model_bytes, model_from, refusal
 from wasi_guest import (
     AUTO,
@@ -55,6 +56,20 @@ def test_indices_follow_the_model_and_shapes_may_change():
         assert guest.set_input(context, np.arange(size, dtype=np.float32)) == SUCCESS
         assert guest.output(context) == list(range(-1, size - 1))
         assert guest.output(context, "int64", index=1) == [size]
+
+
+def test_a_models_variables_stay_in_each_context():
+    step = ops.parameter([1], np.float32)
+    total = ops.add(ops.read_value(ops.constant(np.float32([0])), "total"), step)
+    counter = ov.Model([ops.result(total)], [ops.assign(total, "total")], [step])
+    guest = Guest()
+    assert guest.load(*files_of(counter)) == SUCCESS
+    graph = guest.result
+    for _ in range(2):
+        guest.init_execution_context(graph)
+        context = guest.result
+        guest.set_input(context, np.float32([2]))
+        assert [guest.output(context) for _ in range(3)] == [[2], [4], [6]]
 
 
 def test_the_host_copies_what_it_keeps():

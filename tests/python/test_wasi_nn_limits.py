@@ -101,10 +101,10 @@ def test_the_hosts_weights_take_none_of_the_bytes():
 
 def deflated(archive):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(archive)) as old:
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as new:
-            for name in old.namelist():
-                new.writestr(name, old.read(name))
+    old = zipfile.ZipFile(io.BytesIO(archive))
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
     return buffer.getvalue()
 
 
@@ -126,8 +126,12 @@ def test_a_small_file_cannot_unfold_past_the_limit():
         "all = Range(zero, count, one) sums = CumSum(all, zero) y = ReduceMax(sums)",
         "wide = Expand(x, size) places = NonZero(wide) y = Shape(places)",
         "wide = Expand(x, size) y, places, others, counts = Unique(wide)",
-        """y = Loop(count, "", x) <body = b (int64 i, bool go, float[n] s) => (bool on, float[m] t) {
+        """y = Loop(count, "", x) <body = b (int64 i, bool go, float[n] s) => (bool on, t) {
              on = Identity(go) t = Concat<axis = 0>(s, s) }>""",
+        "wide = Expand(x, size) parts = SplitToSequence(wide) y = SequenceLength(parts)",
+        """text = Cast<to = 8>(x)
+           y = Loop(count, "", text) <body = b (int64 i, bool go, string[1] s) => (bool on, t) {
+             on = Identity(go) t = StringConcat(s, s) }>""",
     ],
 )
 def test_a_small_model_cannot_compute_past_the_limit(body):
@@ -144,6 +148,18 @@ def test_a_small_model_cannot_compute_past_the_limit(body):
     context = guest.context_of(NEGATION)
     guest.set_input(context, np.float32([1]))
     assert guest.output(context) == [-1]
+
+
+def test_records_count_as_well_as_elements():
+    x = declare("x", "float32", [1])
+    chain = [onnx.helper.make_node("Neg", [str(i)], [str(i + 1)]) for i in range(2000)]
+    ends = [declare("0", "float32", [1])], [declare("2000", "float32", [1])]
+    guest = Guest(max_bytes=MIB)
+    assert guest.load(model_bytes(chain, *ends)) == TOO_LARGE
+    assert guest.load(model_bytes([], [x], [x] * 500)) == SUCCESS
+    graph = guest.result
+    answers = [guest.init_execution_context(graph) for _ in range(5)]
+    assert (answers[0], answers[-1]) == (SUCCESS, TOO_LARGE)
 
 
 def filled(guest, size):

@@ -20,10 +20,10 @@ PASSING = """
 using namespace tercel::cli;
 template <class T> constexpr int passed = std::is_pointer_v<T> ? 0 : sizeof(T);
 template <> constexpr int passed<void> = -1;
-template <class R, class... A>
-constexpr auto passing(Function<R(A...)> ProgramApi::*) { return std::array{passed<R>, passed<A>...}; }
-template <class R, class... A>
-constexpr auto passing(Function<R(A...)> Api::*) { return std::array{passed<R>, passed<A>...}; }
+template <class Owner, class R, class... A>
+constexpr std::array<int, 1 + sizeof...(A)> passing(Function<R(A...)> Owner::*) {
+  return {passed<R>, passed<A>...};
+}
 """
 
 
@@ -42,10 +42,10 @@ def test_functions_constants_and_structs():
         theirs = getattr(_bindings, f"_{name}")
         sizes = ", ".join(str(passed(kind)) for kind in (theirs.restype, *theirs.argtypes))
         claims.append(f"passing(&ProgramApi::{member}) == std::array{{{sizes}}}")
-    for name in re.findall(r"(WASM\w+) = \d", TEXT):
-        claims.append(f"{name} == {getattr(_ffi, name).value}")
-    for name in re.findall(r"(?:struct|union) (\w+_t) \{", TEXT):
-        claims.append(f"sizeof({name}) == {ctypes.sizeof(getattr(_bindings, name))}")
+    constants = re.findall(r"(WASM\w+) = \d", TEXT)
+    claims += [f"{name} == {getattr(_ffi, name).value}" for name in constants]
+    structs = re.findall(r"(?:struct|union) (\w+_t) \{", TEXT)
+    claims += [f"sizeof({name}) == {ctypes.sizeof(getattr(_bindings, name))}" for name in structs]
     claims.append(f"offsetof(wasmtime_extern_t, of) == {_bindings.wasmtime_extern_t.of.offset}")
 
     source = PASSING + "\n".join(f"static_assert({claim});" for claim in claims)

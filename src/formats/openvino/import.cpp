@@ -1,6 +1,7 @@
 #include "formats/openvino/import.h"
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 #include "formats/openvino/graphs.h"
 #include "formats/openvino/layers.h"
 #include "formats/openvino/text.h"
@@ -10,6 +11,8 @@ namespace {
 
 void parse(const Source& source, pugi::xml_document& document) {
   const std::string_view text = source.bytes();
+  constexpr int64_t most_bytes_per_letter = 18;  // "<a/>" becomes a node of 64 bytes
+  charge_records(most_bytes_per_letter * std::ssize(text));
   const pugi::xml_parse_result result = document.load_buffer(text.data(), text.size());
   if (result) return;
   if (text.rfind("</net>") == std::string_view::npos) fail_as_truncated(source);

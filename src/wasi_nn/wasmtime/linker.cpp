@@ -92,7 +92,7 @@ wasm_trap_t* serve(void* data, wasmtime_caller_t* caller, wasmtime_val_raw_t* va
   try {
     code = hosts->of(store).call(import, std::span(arguments.data(), count),
                                  memory_of(hosts->api(), caller, store));
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `code` says so
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there was no room for a host, and `code` says so
   }
   values[0].i32 = static_cast<int32_t>(code);
   return nullptr;

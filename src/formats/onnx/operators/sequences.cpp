@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/memory_budget.h"
 #include "core/shapes.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
@@ -80,6 +81,7 @@ LazyValues split(const Call& call) {
   } else {
     const int64_t each = call.has_input(1) ? integer_input(call, 1) : 1;
     require(each > 0, "it cannot split into parts of length {}", each);
+    const Charge charge(extent / each * int64_t{sizeof(each)});
     for (int64_t left = extent; left > 0; left -= each) lengths.push_back(std::min(each, left));
   }
   std::vector<Tensor> parts;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/shapes.h"
+#include "core/strings.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "formats/onnx/operators/lists.h"
@@ -20,6 +21,7 @@ Tensor concatenate_strings(const Call& call) {
   const Shape shape = broadcast_shapes(call.input(0).shape(), call.input(1).shape());
   std::vector<std::string> joined = call.compute(broadcast_to(call.input(0), shape)).to_strings();
   const Array ends = call.compute(broadcast_to(call.input(1), shape));
+  const Charge charge = charge_for_copying(ends);
   for (size_t i = 0; const Text end : ends.values<const Text>()) joined[i++] += end.view();
   return call.result(Array::of_strings(shape, std::move(joined)));
 }
@@ -81,6 +83,7 @@ Tensor normalize_strings(const Call& call) {
   const Array x = call.compute(call.input(0));
   Shape shape = x.shape();
   require(x.rank() == 1 || (x.rank() == 2 && shape[0] == 1), "{} is not one row of words", shape);
+  const Charge charge = charge_for_copying(x);
   std::vector<std::string> words;
   for (const Text word : x.values<const Text>()) {
     if (normalizer.keeps(word.view())) words.push_back(normalizer.changed(word.view()));

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "core/memory_budget.h"
 #include "core/text.h"
 #include "formats/context.h"
 #include "formats/pytorch/archive/element_types.h"
@@ -13,6 +14,13 @@
 
 namespace tercel::pytorch {
 namespace {
+
+Json read_json(Zip& archive, std::string_view entry) {
+  constexpr int64_t most_bytes_per_letter = 32;  // "{}," becomes a value and a map
+  const std::string_view text = archive.read(entry);
+  charge_records(most_bytes_per_letter * std::ssize(text));
+  return Json::parse(text);
+}
 
 constexpr int known_schema = 8;
 
@@ -30,8 +38,7 @@ class Payloads {
           values_.emplace(known_text(dict.keys[i]), dict.items[i]);
         continue;
       }
-      const Json list =
-          Json::parse(archive.read(fmt::format("{}{}_{}_config.json", folder, model, kind)));
+      const Json list = read_json(archive, fmt::format("{}{}_{}_config.json", folder, model, kind));
       for (const auto& [name, payload] : list.at("config").items()) {
         const std::string entry = folder + payload.at("path_name").get<std::string>();
         values_.emplace(name,
@@ -189,7 +196,7 @@ Program import_exported(Zip& archive, const Source& source, const LoadOptions& o
   std::string producer = "pytorch";
   Program program = evaluated(machine, "PyTorch, exported program", [&] {
     try {
-      const Json document = Json::parse(archive.read("models/" + model + ".json"));
+      const Json document = read_json(archive, "models/" + model + ".json");
       if (const int schema = document.at("schema_version").at("major"); schema != known_schema) {
         fail(ErrorCode::unsupported, "its schema has the version {}, and Tercel reads {}", schema,
              known_schema);

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "core/strings.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/families.h"
 #include "graph/node.h"
@@ -47,6 +48,7 @@ template <class Change>
 Tensor change_each(const Call& call, const Change& change) {
   call.run_each_time();
   const Array x = call.compute(call.input(0));
+  const Charge charge = charge_for_copying(x);
   std::vector<std::string> changed;
   for (const Text text : x.values<const Text>()) changed.emplace_back(change(text.view()));
   return call.result(Array::of_strings(x.shape(), std::move(changed)));
