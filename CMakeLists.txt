@@ -4,6 +4,7 @@ project(tercel VERSION 0.1.0 DESCRIPTION "A neural-network runtime" LANGUAGES CX
 option(TERCEL_BUILD_PYTHON "Build the Python package, into python/ in the build folder" OFF)
 option(TERCEL_BUILD_TESTS "Build the C++ tests" OFF)
 option(TERCEL_CUDA "Build the CUDA path, which needs no toolkit until it runs" ON)
+option(TERCEL_SERVER "Build tercel-serve, the program behind `tercel serve`" ON)
 option(TERCEL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -25,6 +26,12 @@ add_subdirectory(src)
 add_subdirectory(src/cli)
 add_subdirectory(plugins)
 add_subdirectory(benchmarks)
+
+set(programs tercel_cli)
+if(TERCEL_SERVER)
+  add_subdirectory(src/serve)
+  list(APPEND programs tercel_serve)
+endif()
 
 if(TERCEL_BUILD_PYTHON)
   add_subdirectory(python)

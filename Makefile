@@ -39,6 +39,11 @@ cli: packages
 	$(configure) -DTERCEL_BUILD_PYTHON=OFF -DTERCEL_BUILD_TESTS=OFF
 	$(compile) --target tercel_cli
 
+# Those, and the program behind `tercel serve`.
+.PHONY: server
+server: cli
+	$(compile) --target tercel_serve
+
 # Those, the Python package and the tests.
 all: configure
 	$(compile)
@@ -149,13 +154,13 @@ format: .venv/lint.installed
 	.venv/bin/ruff format
 	@echo clang-format && .venv/bin/clang-format -i $(cpp_files)
 
-install: cli
+install: server
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean:
 	rm -rf $(BUILD) .venv
 
-configure: packages .venv/test.installed
+configure: packages .venv/test.installed .venv/clients.installed
 	$(configure) -DTERCEL_BUILD_PYTHON=ON -DTERCEL_BUILD_TESTS=ON -DPython_EXECUTABLE="$(venv)/bin/python"
 
 # On a system without apt this does nothing, and CMake names what is missing.
@@ -167,6 +172,10 @@ endif
 
 .venv/bin/pip: | packages
 	$(PYTHON) -m venv .venv
+
+.venv/clients.installed: requirements/clients.txt | .venv/test.installed
+	.venv/bin/pip install --quiet --disable-pip-version-check --no-deps -r $<
+	touch $@
 
 .venv/%.installed: requirements/%.txt | .venv/bin/pip
 	.venv/bin/pip install --quiet --disable-pip-version-check -r $<

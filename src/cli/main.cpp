@@ -2,9 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
-#include <limits>
 
 #include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/serve.h"
 #include "cli/text.h"
 #include "cli/wasm/wasm.h"
 #include "tercel/fork.h"
@@ -15,79 +16,6 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_difference = 3;
-
-/// A range check that stays out of the help text.
-template <class T>
-CLI::Validator at_least(T least) {
-  return CLI::Range(least, static_cast<T>(std::numeric_limits<int>::max())).description("");
-}
-
-std::pair<std::string, std::string> split_setting(const std::string& setting, const char* flag) {
-  const size_t equals = setting.find('=');
-  if (equals == std::string::npos) throw CLI::ValidationError(flag, setting + " has no = in it");
-  return {setting.substr(0, equals), setting.substr(equals + 1)};
-}
-
-void add_load_flags(CLI::App& command, LoadOptions& options) {
-  command
-      .add_option_function<std::string>(
-          "--encoding", [&](const std::string& name) { options.encoding = encoding_named(name); },
-          "onnx, openvino, tflite, tensorflow or pytorch\n(default: told from the model's bytes)")
-      ->type_name("E");
-  command.add_option("--signature", options.signature, "Of a TFLite model or a SavedModel")
-      ->type_name("NAME");
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--valid-backends",
-          [&](const std::vector<std::string>& entries) {
-            for (const std::string& entry : entries) {
-              const auto [device, backends] = split_setting(entry, "--valid-backends");
-              options.valid_backends[device] = CLI::detail::split(backends, ',');
-            }
-          },
-          "Those that may run the model on a device, in order")
-      ->type_name("DEVICE=B,B")
-      ->allow_extra_args(false);
-}
-
-void add_session_flags(CLI::App& command, SessionOptions& options) {
-  command.option_defaults()->group("Device");
-  command
-      .add_option("--device", options.device,
-                  "One that `tercel devices` lists, gpu or auto (default: cpu)")
-      ->type_name("D");
-  command.add_option("--threads", options.threads, "Default: one for each usable processor")
-      ->type_name("N")
-      ->check(at_least(1));
-  command.add_option("--queues", options.queues, "On a GPU, the most runs at once")
-      ->type_name("N")
-      ->check(at_least(1));
-  command.add_flag("--fork", options.fork,
-                   "Run each kernel on the GPU or the CPU, whichever is faster");
-  command
-      .add_option("--precision", options.precision,
-                  "native (the default); bf16, or on CUDA fp16 or tf32, to allow less")
-      ->type_name("P");
-  command
-      .add_option("--backend", options.backend,
-                  "One that `tercel devices` lists, or fastest\n(default: the first valid one that "
-                  "can run the model)")
-      ->type_name("B");
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--backend-option",
-          [&](const std::vector<std::string>& settings) {
-            for (const std::string& setting : settings)
-              options.backend_options.insert(split_setting(setting, "--backend-option"));
-          },
-          "A setting for a plug-in")
-      ->type_name("B.KEY=VALUE")
-      ->allow_extra_args(false);
-  command.add_flag("!--no-backend-check", options.check_backend,
-                   "Only warn if --backend is not among the valid ones");
-  command.add_option("--disable-rule", options.disabled_rules, "Leave out a rewrite rule")
-      ->type_name("RULE");
-}
 
 void add_picture_flags(CLI::App& command, PictureFlags& flags) {
   command.option_defaults()->group(
@@ -261,6 +189,8 @@ int report_error(std::string_view message, int exit_status) {
 }
 
 int dispatch(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "serve") become_server(argv + 1);
+
   RunFlags run_flags;
   InspectFlags inspect_flags;
   BenchFlags bench_flags;
@@ -284,6 +214,7 @@ int dispatch(int argc, char** argv) {
   add_bench(app, bench_flags);
   add_check(app, check_flags, matches);
   add_wasm(app, wasm_flags, status);
+  app.add_subcommand("serve", "Serve models over HTTP and gRPC");
   app.add_subcommand("devices", "List the devices and backends that start on this machine")
       ->callback(list_devices);
   app.add_subcommand("operators", "List the operators that Tercel has, in Markdown")
