@@ -108,21 +108,27 @@ Array ones(DType dtype, const std::string& extents) {
   return array;
 }
 
+/// Calls `work` for that long, and gives the time of each call.
+std::vector<double> times_within(double seconds, const Run& work) {
+  std::vector<double> times;
+  Stopwatch watch;
+  while (seconds > 0) {
+    work();
+    seconds -= times.emplace_back(watch.lap());
+  }
+  return times;
+}
+
 /// Gives the median of one run. The first runs of a turn are left out, while the other side's
 /// threads still spin and its weights are still in the cache.
 double take_turn(const Run& run) {
-  constexpr double settling_seconds = 0.03;
-  constexpr double measured_seconds = 0.02;
-  Stopwatch watch;
-  int64_t settling_runs = 0;
-  for (double spent = 0; spent < settling_seconds; spent += watch.lap(), ++settling_runs) run();
+  constexpr double settling_seconds = 0.08;
+  constexpr double measured_seconds = 0.05;
   // Reading the clock would be a part of a short run's time.
-  const int64_t batch = 1 + settling_runs / 100;
-  std::vector<double> times;
-  for (double spent = 0; spent < measured_seconds; spent += times.back()) {
-    for (int64_t i = 0; i < batch; ++i) run();
-    times.push_back(watch.lap());
-  }
+  const size_t batch = 1 + times_within(settling_seconds, run).size() / 100;
+  std::vector<double> times = times_within(measured_seconds, [&] {
+    for (size_t i = 0; i < batch; ++i) run();
+  });
   std::ranges::sort(times);
   return percentile(times, 50) / static_cast<double>(batch);
 }
@@ -142,11 +148,10 @@ int main(int argc, char** argv) try {
   through_tercel();
   const Run direct = backend == "openvino" ? on_openvino(job) : on_onnxruntime(job);
 
-  Stopwatch watch;
-  for (double left = std::stod(argv[4]); left > 0; left -= watch.lap()) {
+  times_within(std::stod(argv[4]), [&] {
     const double engine_seconds = take_turn(direct);
     fmt::print("{} {}\n", engine_seconds, take_turn(through_tercel));
-  }
+  });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;

@@ -23,7 +23,7 @@ from benchmarks.workload import Arrays, Workload
 BACKENDS = ["onnxruntime", "openvino"]
 TINY = Path(__file__).parents[1] / "examples" / "plugin"
 MODELS = ["tiny", "small_mlp", "lstm", "minilm_1x16", "mobilenet_v2", "resnet18"]
-SETTLING_SECONDS, MEASURED_SECONDS = 0.03, 0.02
+SETTLING_SECONDS, MEASURED_SECONDS = 0.08, 0.05
 
 Run = Callable[[], object]
 Turns = list[tuple[float, float]]
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("workloads", type=Path)
     parser.add_argument("--program", required=True, help="the path of tercel-plugin-overhead")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=6, help="for each comparison")
+    parser.add_argument("--seconds", type=float, default=7, help="for each comparison")
     parser.add_argument("--models", nargs="+", default=MODELS)
     arguments = parser.parse_args()
     os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")

@@ -22,6 +22,7 @@ if(SKBUILD)
   install(TARGETS tercel tercel_python LIBRARY DESTINATION tercel)
   install(TARGETS ${programs} RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
   tercel_install_c_interface(tercel tercel/include)
+  install(FILES include/tercel_plugin.h DESTINATION tercel/include)
   return()
 endif()
 

@@ -9,16 +9,16 @@
 typedef TercelPluginBytes Bytes;
 typedef float (*Operator)(float);
 
-enum { CPU, ABACUS, DEVICE_COUNT };
-enum { MOST_STEPS = 64 };
+enum { cpu, abacus, device_count };
+enum { most_steps = 64 };
 // From onnx.proto.
-enum { MODEL_GRAPH = 7, GRAPH_NODE = 1 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OP_TYPE = 4, NODE_DOMAIN = 7 };
+enum { model_graph = 7, graph_node = 1 };
+enum { node_input = 1, node_output = 2, node_op_type = 4, node_domain = 7 };
 
 typedef struct Chain {
   size_t device;
   size_t length;
-  Operator steps[MOST_STEPS];
+  Operator steps[most_steps];
 } Chain;
 
 static TercelPluginStatus fail(TercelPluginError* error, TercelPluginStatus status,
@@ -73,8 +73,8 @@ static float negative(float x) { return -x; }
 static float relu(float x) { return x < 0 ? 0 : x; }
 
 static Operator operator_of(Bytes node) {
-  const Bytes name = field_of(node, NODE_OP_TYPE);
-  if (field_of(node, NODE_DOMAIN).size > 0) return NULL;
+  const Bytes name = field_of(node, node_op_type);
+  if (field_of(node, node_domain).size > 0) return NULL;
   if (equal(name, text("Abs"))) return absolute;
   if (equal(name, text("Identity"))) return identity;
   if (equal(name, text("Neg"))) return negative;
@@ -84,12 +84,12 @@ static Operator operator_of(Bytes node) {
 
 static TercelPluginStatus start(void* library, TercelPluginEngine* engine,
                                 TercelPluginError* error) {
-  static const TercelPluginDevice devices[DEVICE_COUNT] = {
-      [CPU] = {"cpu", "cpu", "a plain loop"},
-      [ABACUS] = {"abacus:0", "dsp", "the same loop, in memory of its own"},
+  static const TercelPluginDevice devices[device_count] = {
+      [cpu] = {"cpu", "cpu", "a plain loop"},
+      [abacus] = {"abacus:0", "dsp", "the same loop, in memory of its own"},
   };
   (void)library, (void)error;
-  *engine = (TercelPluginEngine){"An example of a plug-in", devices, DEVICE_COUNT};
+  *engine = (TercelPluginEngine){"An example of a plug-in", devices, device_count};
   return TERCEL_PLUGIN_OK;
 }
 
@@ -103,20 +103,21 @@ static TercelPluginStatus prepare(const TercelPluginRequest* request, void** ses
     return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "it reads onnx, not ", text(model->encoding));
   if (signature->input_count != 1 || signature->output_count != 1 ||
       signature->inputs[0].type != TERCEL_PLUGIN_F32) {
-    return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "it takes and gives one float32", text(" tensor"));
+    return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "it takes and gives one float32",
+                text(" tensor"));
   }
 
   Chain chain = {.device = request->device};
-  Bytes graph = field_of(model->files[0].bytes, MODEL_GRAPH);
+  Bytes graph = field_of(model->files[0].bytes, model_graph);
   Bytes value = text(signature->inputs[0].name);
-  for (Bytes node; (node = take_field(&graph, GRAPH_NODE)).size > 0;) {
-    const Bytes name = field_of(node, NODE_OP_TYPE);
+  for (Bytes node; (node = take_field(&graph, graph_node)).size > 0;) {
+    const Bytes name = field_of(node, node_op_type);
     if (operator_of(node) == NULL)
       return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "it lacks the operator ", name);
-    if (chain.length == MOST_STEPS || !equal(field_of(node, NODE_INPUT), value))
+    if (chain.length == most_steps || !equal(field_of(node, node_input), value))
       return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "its chain cannot go on to ", name);
     chain.steps[chain.length++] = operator_of(node);
-    value = field_of(node, NODE_OUTPUT);
+    value = field_of(node, node_output);
   }
   if (!equal(value, text(signature->outputs[0].name)))
     return fail(error, TERCEL_PLUGIN_UNSUPPORTED, "its chain ends in no output, but in ", value);
@@ -135,7 +136,7 @@ static TercelPluginStatus run(void* session, const TercelPluginRun* call,
   (void)error;
 
   // The two ways to give an output: write into Tercel's memory, or hand over the engine's.
-  y.data = chain->device == CPU ? call->output(call, 0, y.type, y.rank, y.shape)
+  y.data = chain->device == cpu ? call->output(call, 0, y.type, y.rank, y.shape)
                                 : malloc(y.byte_size + 1);
   if (y.data == NULL) return TERCEL_PLUGIN_OUT_OF_MEMORY;
   for (size_t i = 0; i < x.byte_size / sizeof(float); ++i) {
@@ -143,7 +144,7 @@ static TercelPluginStatus run(void* session, const TercelPluginRun* call,
     for (size_t step = 0; step < chain->length; ++step) value = chain->steps[step](value);
     ((float*)y.data)[i] = value;
   }
-  return chain->device == CPU ? TERCEL_PLUGIN_OK : call->hand_over(call, 0, &y, free, y.data);
+  return chain->device == cpu ? TERCEL_PLUGIN_OK : call->hand_over(call, 0, &y, free, y.data);
 }
 
 const TercelPlugin* tercel_plugin(void) {

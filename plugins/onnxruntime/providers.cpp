@@ -163,7 +163,9 @@ std::vector<const EpDevice*> ep_devices(Env* env) {
 void add_devices(std::vector<ProviderDevice>& devices, Env* env, const std::string& file) {
   const std::vector<const EpDevice*> before = ep_devices(env);
   register_execution_provider_library(env, file.c_str(), file.c_str());
-  for (const EpDevice* found : ep_devices(env)) {
+  const std::vector<const EpDevice*> after = ep_devices(env);
+  if (after.size() == before.size()) fail(TERCEL_PLUGIN_NO_DEVICE, "it finds no device");
+  for (const EpDevice* found : after) {
     if (std::ranges::count(before, found) > 0) continue;
     const std::string name = ep_device_ep_name(found);
     std::string driver = name.substr(0, name.find(name_ending)) + ":";

@@ -64,8 +64,9 @@ LentModel::LentModel(const ModelOrigin& origin) : encoding_(name_of(origin.optio
   locations_ = locations_of(origin_, mappings_);
   for (size_t i = 0; i < locations_.size(); ++i) {
     expect_inside_folder(locations_[i]);
-    const std::string_view bytes = text_of(mappings_[i]);
-    files_.push_back({locations_[i].c_str(), {bytes.data(), bytes.size()}});
+    const std::span<const std::byte> bytes = mappings_[i].bytes();
+    files_.push_back(
+        {locations_[i].c_str(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
   }
   std::string& entry = origin_.options.signature;
   if (origin_.options.encoding == Encoding::tflite)

@@ -122,7 +122,7 @@ void Run::admit(size_t index, DType dtype, const Shape& shape) {
   if (index >= outputs_.size())
     fail(ErrorCode::unsupported, "it gave output {}, but there are {}", index, outputs_.size());
   const ValueInfo& info = expected_[index];
-  if (std::exchange(is_given_[index], 1))
+  if (std::exchange(is_given_[index], 1) != 0)
     fail(ErrorCode::unsupported, "it gave output {:?} twice", info.name);
   const Array& own = outputs_[index];
   require(!own.has_value() || is_like(own, dtype, shape),

@@ -23,4 +23,4 @@ add_test(NAME Install.PluginBuildsOutsideTheTree
                                 run ${PROJECT_SOURCE_DIR}/examples/plugin/model.onnx
                                 -i x=${PROJECT_SOURCE_DIR}/examples/plugin/x.npy --device abacus)
 set_tests_properties(Install.PluginBuildsOutsideTheTree PROPERTIES
-                     FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "1.5")
+                     FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "1\\.5, 0, 3")
