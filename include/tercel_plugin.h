@@ -96,7 +96,7 @@ typedef struct TercelPluginFile {
 /// A model's files, as they were when it was loaded.
 typedef struct TercelPluginModel {
   size_t size;
-  const char* encoding;   ///< "onnx", "openvino", "tflite", "tensorflow" or "pytorch".
+  const char* encoding;  ///< "onnx", "openvino", "tflite", "tensorflow" or "pytorch".
   /// The entry point to run, or "" for the usual one: TFLite's first subgraph, or a SavedModel's
   /// "serving_default". For a GraphDef, it lists the outputs.
   const char* signature;

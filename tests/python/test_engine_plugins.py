@@ -69,7 +69,9 @@ def test_open_shapes_give_the_engines_own_bits(backend):
 
 @pytest.mark.parametrize("axis", ["3", "n"])
 def test_outputs_go_into_the_callers_arrays(backend, axis):
-    session = prepare(model_from(f"g (float[{axis}] x) => (float[{axis}] y) {{ y = Neg(x) }}"), backend)
+    session = prepare(
+        model_from(f"g (float[{axis}] x) => (float[{axis}] y) {{ y = Neg(x) }}"), backend
+    )
     x, y = floats(1, 2, 3), floats(0, 0, 0)
     for _ in range(3):  # the same memory, with other elements
         x += 1
@@ -84,7 +86,8 @@ def test_outputs_go_into_the_callers_arrays(backend, axis):
 
 @pytest.mark.parametrize("axis", ["2", "n"])
 def test_outputs_that_no_node_computes_are_the_callers_own(backend, axis):
-    text = f"""g (float[{axis}] x) => (float[{axis}] x, float[2] w, float[{axis}] a, float[{axis}] b)
+    row = f"float[{axis}]"
+    text = f"""g ({row} x) => ({row} x, float[2] w, {row} a, {row} b)
         <float[2] w = {{5, 6}}> {{ a = Neg(x)  b = Identity(a) }}"""
     session = prepare(model_from(text), backend)
     x = floats(1, 2)
@@ -110,7 +113,9 @@ def test_nodes_that_an_engine_drops(backend, node):
 
 def test_an_output_may_outgrow_the_shape_that_was_traced():
     model = model_from("g (float[n] x) => (float[1] y) { y = Neg(x) }")
-    np.testing.assert_array_equal(prepare(model, "onnxruntime").run({"x": floats(1, 2)})["y"], [-1, -2])
+    np.testing.assert_array_equal(
+        prepare(model, "onnxruntime").run({"x": floats(1, 2)})["y"], [-1, -2]
+    )
 
 
 @pytest.mark.parametrize("dtype", [*"?bBhHiIqQefd", ml_dtypes.bfloat16])
@@ -118,7 +123,10 @@ def test_element_types(backend, dtype):
     x = np.array([0, 1, 100, 3]).astype(dtype)
     if np.dtype(dtype).kind in "if":
         x[3] = -3
-    nodes = [helper.make_node("Cast", ["x"], ["y"], to=1), helper.make_node("Identity", ["x"], ["z"])]
+    nodes = [
+        helper.make_node("Cast", ["x"], ["y"], to=1),
+        helper.make_node("Identity", ["x"], ["z"]),
+    ]
     outputs = [declare("y", "float32", [4]), declare("z", dtype, [4])]
     model = model_bytes(nodes, [declare("x", dtype, [4])], outputs)
     if (backend, dtype) == ("openvino", "d"):
@@ -136,7 +144,9 @@ def test_types_of_less_than_a_byte_are_refused(backend):
 @pytest.mark.parametrize("words", [["", "naïve", "a\0b"], []])
 def test_strings(words):
     model = model_from("g (string[n] x) => (string[m] y) { y = Concat<axis = 0>(x, x) }")
-    assert prepare(model, "onnxruntime").run({"x": np.array(words, object)})["y"].tolist() == words * 2
+    assert (
+        prepare(model, "onnxruntime").run({"x": np.array(words, object)})["y"].tolist() == words * 2
+    )
     with refusal("unsupported", "openvino"):
         prepare(model, "openvino")
 
@@ -277,7 +287,8 @@ def foreign_model(backend):
     call = {"onnxruntime": "com.microsoft.Inverse(x)", "openvino": "org.openvinotoolkit.Swish(x)"}
     domains = '"": 17, "com.microsoft": 1, "org.openvinotoolkit": 1'
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: [{domains}]>
-        g (float[batch, 2, 2] x) => (float[batch, 2, 2] y) {{ t = {call[backend]}  y = Add(t, w) }}""")
+        g (float[batch, 2, 2] x) => (float[batch, 2, 2] y)
+        {{ t = {call[backend]}  y = Add(t, w) }}""")
     model.graph.initializer.append(numpy_helper.from_array(floats(10, 20), "w"))
     return model
 
@@ -292,7 +303,11 @@ def test_an_operator_that_only_the_engine_has(backend, tmp_path, monkeypatch):
         tercel.load(path)
 
     model = tercel.load(path, valid_backends=table)
-    assert (model.inputs[0].name, model.inputs[0].dtype, model.outputs[0].name) == ("x", "float32", "y")
+    assert (model.inputs[0].name, model.inputs[0].dtype, model.outputs[0].name) == (
+        "x",
+        "float32",
+        "y",
+    )
     assert tuple(model.inputs[0].shape) == ("batch" if backend == "onnxruntime" else None, 2, 2)
     (tmp_path / "w.bin").write_bytes(bytes(8))
     np.testing.assert_array_equal(model.prepare().run({"x": x})["y"], expected)
@@ -331,7 +346,9 @@ def test_openvino_reads_its_own_format(tmp_path):
 
 def test_openvino_reads_a_layer_that_tercel_lacks(tmp_path):
     graph = Graph()
-    layer = graph.layer("LRN-1", fed(1, 4, 3, 3), np.array([1]), alpha=1.0, beta=1.0, bias=1.0, size=2)
+    layer = graph.layer(
+        "LRN-1", fed(1, 4, 3, 3), np.array([1]), alpha=1.0, beta=1.0, bias=1.0, size=2
+    )
     ov.save_model(graph.model(layer), tmp_path / "m.xml")
     (expected,) = CORE.compile_model(tmp_path / "m.xml", "CPU", EXACT)(graph.feeds).values()
     model = tercel.load(tmp_path, valid_backends={"cpu": ["openvino"]})

@@ -48,7 +48,8 @@ def package(name):
 
 
 def shipped(name):
-    library = re.search(r"/\S*/libtercel\.so", subprocess.getoutput(f"ldd {tercel._native.__file__}"))[0]
+    needed = subprocess.check_output(["ldd", tercel._native.__file__], text=True)
+    library = re.search(r"/\S*/libtercel\.so", needed)[0]
     return Path(library).with_name("tercel-plugins") / f"tercel_{name}.so"
 
 
@@ -87,7 +88,9 @@ run_on("openvino")"""
 def test_a_plugin_is_found_on_the_path_under_its_own_name(tmp_path):
     shutil.copy(shipped("onnxruntime"), tmp_path / "tercel_renamed.so")
     (tmp_path / "tercel_openvino.so").write_text("no library")
-    renamed, broken = lines_from('run_on("renamed"); run_on("openvino")', TERCEL_PLUGIN_PATH=tmp_path)
+    renamed, broken = lines_from(
+        'run_on("renamed"); run_on("openvino")', TERCEL_PLUGIN_PATH=tmp_path
+    )
     assert 'tercel_renamed.so calls itself "onnxruntime"' in renamed
     assert f"cannot load the plug-in {tmp_path}/tercel_openvino.so" in broken
 
@@ -130,7 +133,14 @@ print(session.run(x)["y"])"""
     ],
 )
 def test_the_command_finds_an_engine(backend, variable, folder):
-    arguments = ["run", EXAMPLE / "model.onnx", "-i", f"x={EXAMPLE / 'x.npy'}", "--backend", backend]
+    arguments = [
+        "run",
+        EXAMPLE / "model.onnx",
+        "-i",
+        f"x={EXAMPLE / 'x.npy'}",
+        "--backend",
+        backend,
+    ]
     assert "[1.5, 0, 3]" in printed(*arguments, env={variable: str(folder)})
 
 
