@@ -23,6 +23,8 @@ from benchmarks.workload import Arrays, Workload
 BACKENDS = ["onnxruntime", "openvino"]
 TINY = Path(__file__).parents[1] / "examples" / "plugin"
 MODELS = ["tiny", "small_mlp", "lstm", "minilm_1x16", "mobilenet_v2", "resnet18"]
+# Two sessions of one engine can differ by several percent, by where their weights happen to lie.
+SESSIONS = 3
 SETTLING_SECONDS, MEASURED_SECONDS = 0.08, 0.05
 
 Run = Callable[[], object]
@@ -89,7 +91,7 @@ def main() -> None:
     parser.add_argument("workloads", type=Path)
     parser.add_argument("--program", required=True, help="the path of tercel-plugin-overhead")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=7, help="for each comparison")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each pair of sessions")
     parser.add_argument("--models", nargs="+", default=MODELS)
     arguments = parser.parse_args()
     os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
@@ -100,8 +102,9 @@ def main() -> None:
         workload = Workload(TINY if name == "tiny" else arguments.workloads / name)
         inputs = {"x": np.load(TINY / "x.npy")} if name == "tiny" else workload.inputs()
         for backend in BACKENDS:
+            case = (workload.model, inputs, backend, arguments)
             cells = [
-                cells_of(measure(workload.model, inputs, backend, arguments))
+                cells_of([turn for _ in range(SESSIONS) for turn in measure(*case)])
                 for measure in (from_cpp, from_python)
             ]
             print(f"| {name} | {backend} | {' | '.join(cells)} |", flush=True)
