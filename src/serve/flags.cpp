@@ -99,7 +99,7 @@ void add_limit_flags(CLI::App& app, Settings& settings) {
   add_count(app, "--max-queue", settings.max_queue, "Waiting requests of each model");
   add_size(app, "--max-queue-size", settings.max_queue_bytes, "Of all waiting requests");
   add_count(app, "--max-connections", settings.max_connections, "Open at once");
-  add_seconds(app, "--timeout", settings.timeout, 1e-3, "To wait for a run");
+  add_seconds(app, "--timeout", settings.timeout, 1e-3, "For a request to wait and run");
   add_seconds(app, "--client-timeout", settings.client_timeout, 1e-3,
               "To send a request, or read its answer");
   add_seconds(app, "--drain-timeout", settings.drain_timeout, 0, "To finish after SIGTERM");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tercel/cancel.h"
+
 namespace tercel::serve {
 namespace {
 
@@ -70,8 +72,9 @@ bool run_together(std::span<Job* const> jobs, bool wide) {
   return true;
 }
 
-bool try_together(std::span<Job* const> jobs, bool wide) {
+bool try_together(std::span<Job* const> jobs, bool wide, const std::stop_token& stop) {
   try {
+    const CancelScope scope({stop, std::ranges::max(jobs, {}, &Job::deadline)->deadline});
     return run_together(jobs, wide);
   } catch (...) {
     return false;  // the error may tell of one client's data, and is for that one alone
@@ -95,12 +98,11 @@ Job::Job(std::shared_ptr<const Runner> runner, Request& from, std::chrono::micro
 
 bool Job::has_lapsed(Clock::time_point now) {
   if (request.cancelled && *request.cancelled) {
-    outcome = Failure(Fault::cancelled, "the client left before its request ran");
-  } else if (now > deadline) {
+    outcome = Failure(Fault::cancelled, "the client left before its answer");
+  } else if (now >= deadline) {
     const std::chrono::duration<double, std::milli> timeout = deadline - request.received;
-    outcome = Failure(
-        Fault::deadline,
-        fmt::format("the request's timeout of {} ms passed before it could run", timeout.count()));
+    outcome = Failure(Fault::deadline,
+                      fmt::format("the request's timeout of {} ms has passed", timeout.count()));
   }
   return std::holds_alternative<Failure>(outcome);
 }
@@ -126,28 +128,33 @@ void Job::answer() {
   request.done(std::move(outcome));
 }
 
-void run_alone(Job& job, bool wide) {
+void run_alone(Job& job, bool wide, const std::stop_token& stop) {
   const Clock::time_point start = Clock::now();
   Metrics& metrics = *job.model->metrics;
   metrics.waiting.add(start - job.request.received);
   try {
+    const CancelScope scope({stop, job.deadline, [&] {
+                               if (job.has_lapsed(Clock::now())) throw Cancelled(false);
+                             }});
     job.outcome = pick(job, job.model->run(job.inputs, wide));
     const Clock::duration time = Clock::now() - start;
     metrics.running.add(time);
     job.model->note_time(job.inputs, time);
+  } catch (const Cancelled&) {
+    if (!job.has_lapsed(Clock::now())) job.outcome = stopping();
   } catch (...) {
     job.outcome = current_failure();
   }
 }
 
-void run_batch(std::list<Job>& jobs, bool wide) {
+void run_batch(std::list<Job>& jobs, bool wide, const std::stop_token& stop) {
   std::vector<Job*> living;
   const Clock::time_point now = Clock::now();
   for (Job& job : jobs) {
     if (!job.has_lapsed(now)) living.push_back(&job);
   }
-  if (living.size() > 1 && try_together(living, wide)) return;
-  for (Job* job : living) run_alone(*job, wide);
+  if (living.size() > 1 && try_together(living, wide, stop)) return;
+  for (Job* job : living) run_alone(*job, wide, stop);
 }
 
 }  // namespace tercel::serve

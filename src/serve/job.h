@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <stop_token>
 #include <vector>
 
 #include "serve/runner.h"
@@ -32,9 +33,10 @@ struct Job {
   Outcome outcome;
 };
 
-/// Gives the job its outcome. `wide` is as for `Runner::run`.
-void run_alone(Job& job, bool wide);
+/// Gives the job its outcome. The run ends early if the job lapses, or on `stop`. `wide` is as for
+/// `Runner::run`.
+void run_alone(Job& job, bool wide, const std::stop_token& stop);
 /// The same for jobs that can all join one another, unless they have lapsed.
-void run_batch(std::list<Job>& jobs, bool wide);
+void run_batch(std::list<Job>& jobs, bool wide, const std::stop_token& stop);
 
 }  // namespace tercel::serve

@@ -28,8 +28,8 @@ struct Request {
   Clock::time_point received = Clock::now();
   /// The client's own. The server's limit applies too, and alone if this is zero.
   std::chrono::microseconds timeout{0};
-  /// May be null. A front end sets it when the client has gone, and a request that still waits is
-  /// then never run.
+  /// May be null. A front end sets it when the client has gone. A request that still waits is
+  /// then never run, and one in a loop is stopped.
   std::shared_ptr<const std::atomic<bool>> cancelled;
   /// Is called exactly once, with no lock held: on a worker, or within `submit`, which is how
   /// refusals and tiny models answer. It must neither block nor throw.

@@ -37,8 +37,8 @@ Scheduler::Scheduler(const Settings& settings) : settings_(settings) {
 
 void Scheduler::submit(Job job) {
   ++job.model->metrics->pending;
-  if (!stopped_ && job.model->is_tiny(job.inputs)) {
-    run_alone(job, false);
+  if (job.model->is_tiny(job.inputs)) {
+    run_alone(job, false, {});
     job.answer();
     return;
   }
@@ -70,7 +70,7 @@ void Scheduler::stop() {
   Jobs left;
   {
     const std::scoped_lock lock(mutex_);
-    stopped_ = true;
+    stop_.request_stop();
     for (auto& [name, queue] : std::exchange(queues_, {})) left.splice(left.end(), queue);
   }
   work_came_.notify_all();
@@ -81,7 +81,7 @@ void Scheduler::stop() {
 }
 
 std::optional<Failure> Scheduler::refusal(const Job& job) const {
-  if (stopped_) return stopping();
+  if (stop_.stop_requested()) return stopping();
   const auto queue = queues_.find(job.model->name);
   if (queue != queues_.end() && queue->second.size() >= settings_.max_queue) {
     return Failure(Fault::overloaded, fmt::format("the queue of {} is full, with {} requests",
@@ -139,7 +139,7 @@ Scheduler::Jobs Scheduler::take_next(Clock::time_point& next_due) {
 
 void Scheduler::work() {
   std::unique_lock lock(mutex_);
-  while (!stopped_) {
+  while (!stop_.stop_requested()) {
     Clock::time_point next_due = never;
     Jobs batch = take_next(next_due);
     if (batch.empty()) {
@@ -149,7 +149,7 @@ void Scheduler::work() {
     const bool wide = running_++ == 0 && (queues_.empty() || settings_.workers == 1);
     if (!queues_.empty()) work_came_.notify_one();
     lock.unlock();
-    run_batch(batch, wide);
+    run_batch(batch, wide, stop_.get_token());
     --running_;
     answer_all(std::move(batch));
     lock.lock();
@@ -159,7 +159,7 @@ void Scheduler::work() {
 // Timeouts are kept even while every worker is busy.
 void Scheduler::sweep() {
   std::unique_lock lock(mutex_);
-  while (!stopped_) {
+  while (!stop_.stop_requested()) {
     const Clock::time_point now = Clock::now();
     if (now < next_sweep_) {
       sweep_came_.wait_until(lock, Clock::time_point(next_sweep_));

@@ -26,7 +26,7 @@ class Scheduler {
 
   /// From now on, no batch waits to fill.
   void hurry();
-  /// Fails the jobs that wait, and finishes those that run.
+  /// Fails the jobs that wait, and those that run.
   void stop();
 
  private:
@@ -51,7 +51,7 @@ class Scheduler {
   size_t queued_bytes_ = 0;
   Clock::time_point next_sweep_ = Clock::time_point::max();
   bool hurries_ = false;
-  std::atomic<bool> stopped_ = false;
+  std::stop_source stop_;
   std::atomic<int> running_ = 0;
   std::vector<std::jthread> threads_;
 };

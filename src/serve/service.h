@@ -75,8 +75,8 @@ class Service {
   /// From now on it is not ready, and no batch waits to fill. It still takes requests: the front
   /// ends decide which.
   void begin_drain();
-  /// Fails what still waits with `unavailable`, as it does later requests, and waits for the runs
-  /// and loads under way. Every `done` has then returned.
+  /// Fails what still waits or runs with `unavailable`, and waits for a load that is under way.
+  /// Every `done` has then returned.
   void stop();
 
  private:

@@ -43,7 +43,7 @@ struct Settings {
   size_t max_queue = 1024;  ///< Requests that wait, for each model.
   size_t max_queue_bytes = size_t{512} << 20;
   size_t max_connections = 1024;
-  /// The longest that a request waits for its run.
+  /// The longest that a request may wait and run.
   std::chrono::microseconds timeout = std::chrono::seconds(60);
   /// The longest that a client may take to send a request, or to read an answer.
   std::chrono::microseconds client_timeout = std::chrono::seconds(30);
