@@ -24,6 +24,8 @@ wanted_packages = $(shell grep -v '^\#' requirements/debian.txt)
 wanted_packages += $(if $(filter %interop,$(MAKECMDGOALS)),libgl1 libglib2.0-0)
 # A benchmark is timed beside CLBlast, and the linter reads its source.
 wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-dev ocl-icd-opencl-dev)
+# Likewise for the load generator.
+wanted_packages += $(if $(filter bench-serving lint,$(MAKECMDGOALS)),libnghttp2-dev)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
@@ -102,6 +104,15 @@ bench-wasi-nn: configure $(BUILD)/wasm/rounds.wasm
 	$(compile) --target tercel_cli tercel_python tercel_wasi_nn_native
 	$(python) -m benchmarks.wasi_nn $(BUILD)
 
+.PHONY: bench-serving soak
+bench-serving: server .venv/kserve.installed
+	$(compile) --target tercel_load
+	HF_HUB_DISABLE_TELEMETRY=1 .venv/kserve/bin/python -m benchmarks.serving \
+	  --programs $(BUILD)/bin --output $(BUILD)/serving.md
+
+soak: server .venv/clients.installed
+	$(python) -m benchmarks.soak --programs $(BUILD)/bin
+
 bench-opencl: configure
 	$(compile) --target tercel_opencl
 	$(BUILD)/bin/tercel-opencl $(OPENCL_DEVICE)
@@ -175,6 +186,11 @@ endif
 
 .venv/clients.installed: requirements/clients.txt | .venv/test.installed
 	.venv/bin/pip install --quiet --disable-pip-version-check --no-deps -r $<
+	touch $@
+
+.venv/kserve.installed: requirements/serving.txt | .venv/bin/pip
+	$(PYTHON) -m venv .venv/kserve
+	.venv/kserve/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
 .venv/%.installed: requirements/%.txt | .venv/bin/pip

@@ -42,3 +42,12 @@ set_target_properties(tercel_plugin_overhead PROPERTIES OUTPUT_NAME tercel-plugi
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_include_directories(tercel_plugin_overhead PRIVATE ../src)
 target_link_libraries(tercel_plugin_overhead PRIVATE tercel tercel_plugin_support)
+
+find_library(NGHTTP2_LIBRARY nghttp2)
+if(NGHTTP2_LIBRARY)
+  add_executable(tercel_load EXCLUDE_FROM_ALL serving/connection.cpp serving/load.cpp)
+  set_target_properties(tercel_load PROPERTIES OUTPUT_NAME tercel-load
+                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_include_directories(tercel_load PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tercel_load PRIVATE fmt::fmt ${NGHTTP2_LIBRARY})
+endif()

@@ -29,8 +29,8 @@ def in_new_process(
         return process.submit(function, *args, **kwargs).result()
 
 
-def status_bytes(field: str) -> int:
-    status = dict(re.findall(r"(\w+):\s+(\d+) kB", Path("/proc/self/status").read_text()))
+def status_bytes(field: str, process: int | str = "self") -> int:
+    status = dict(re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{process}/status").read_text()))
     return 1024 * int(status[field])
 
 

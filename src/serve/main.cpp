@@ -59,7 +59,8 @@ void serve(Settings settings) {
     front_ends.push_back(std::move(front_end));
   };
   try {
-    add("http", start_http(service, {}));
+    add("http", start_http(service, page_routes(service)));
+    if (service.settings().grpc) add("grpc", start_grpc(service));
   } catch (...) {
     service.stop();
     throw;

@@ -1,0 +1,155 @@
+"""Load Tercel's server, and ONNX Runtime behind KServe's, and print Markdown tables."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from benchmarks.serving.models import SUBJECTS
+from benchmarks.serving.protocols import PROTOCOLS, Protocol
+from benchmarks.serving.servers import Server, peer_command, running, tercel_command
+from benchmarks.workload import Arrays
+
+DIFFERENT_REQUESTS = 61  # a prime, so that no client keeps to a few of them
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Setup:
+    is_tercel: bool
+    batches: bool
+    label: str
+    commands: list[list[object]]  # the clients are spread evenly over several
+
+
+@dataclass(frozen=True)
+class Result:
+    setup: Setup
+    per_second: float
+    p50: float
+    p99: float
+    client_cores: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: Path
+    requests: list[Arrays]
+    expected: list[np.ndarray]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.serving", description=__doc__)
+    add = parser.add_argument
+    add("--programs", type=Path, default=Path("build/bin"), help="with tercel and tercel-load")
+    add("--models", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
+    add("--clients", type=int, default=32)
+    add("--seconds", type=float, default=3, help="of each measurement")
+    add("--warm-up", type=float, default=0.7, help="seconds before each")
+    add("--output", type=Path, help="a file that also gets the tables")
+    return parser.parse_args()
+
+
+def setups(model: Path, arguments: argparse.Namespace) -> Iterator[Setup]:
+    """KServe gets the cores as threads, and as processes that are balanced at no cost."""
+    cores = len(os.sched_getaffinity(0))
+    for batch in (1, max(2, arguments.clients // 2)):
+        command = tercel_command(arguments.programs, model, "--max-batch", batch)
+        yield Setup(True, batch > 1, "Tercel", [command])
+        for processes, threads in {1: cores, cores: 1}.items():
+            command = peer_command(model, "--threads", threads, "--batch", batch)
+            yield Setup(False, batch > 1, f"KServe, {processes} x {threads}", [command] * processes)
+
+
+def prepare(name: str, folder: Path) -> Trial:
+    model = Path(shutil.copy(SUBJECTS[name].find(), folder / f"{name}.onnx"))
+    random = np.random.default_rng(0)
+    requests = [SUBJECTS[name].make_inputs(random) for _ in range(DIFFERENT_REQUESTS)]
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return Trial(model, requests, [session.run(None, inputs)[0] for inputs in requests])
+
+
+def measure(
+    trial: Trial, protocol: Protocol, servers: Sequence[Server], arguments: argparse.Namespace
+) -> dict[str, float]:
+    """Raises unless every request was answered, and rightly."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for i, inputs in enumerate(trial.requests):
+            (folder / f"{i}.request").write_bytes(protocol.encode(trial.model.stem, inputs))
+        command = [arguments.programs / "tercel-load", protocol.transport, folder]
+        command += [arguments.clients, arguments.warm_up, arguments.seconds]
+        command += [server.ports[protocol.transport] for server in servers]
+        figures: dict[str, float] = json.loads(subprocess.check_output(list(map(str, command))))
+        for answer in folder.glob("*.answer"):
+            expected = trial.expected[int(answer.name.split(".")[0])]
+            actual = protocol.decode(answer.read_bytes())
+            np.testing.assert_allclose(actual, expected, atol=TOLERANCE, strict=True)
+    return figures
+
+
+def compare(name: str, arguments: argparse.Namespace) -> dict[str, list[Result]]:
+    results: dict[str, list[Result]] = {protocol.name: [] for protocol in PROTOCOLS}
+    with tempfile.TemporaryDirectory() as folder:
+        trial = prepare(name, Path(folder))
+        for setup in setups(trial.model, arguments):
+            with ExitStack() as stack:
+                servers = [stack.enter_context(running(command)) for command in setup.commands]
+                for protocol in PROTOCOLS:
+                    figures = measure(trial, protocol, servers, arguments)
+                    results[protocol.name].append(Result(setup, **figures))
+    return results
+
+
+def fastest(results: list[Result], *, is_tercel: bool) -> Result:
+    side = [result for result in results if result.setup.is_tercel == is_tercel]
+    return max(side, key=lambda result: result.per_second)
+
+
+def tables(name: str, results: dict[str, list[Result]]) -> Iterator[str]:
+    yield f"\n### {SUBJECTS[name].title}\n"
+    yield "| Protocol | Server | Batching | Requests/s | p50, ms | p99, ms | Clients' cores |"
+    yield "|---|---|---|--:|--:|--:|--:|"
+    for protocol, rows in results.items():
+        for row in rows:
+            yield (
+                f"| {protocol} | {row.setup.label} | {'on' if row.setup.batches else 'off'} "
+                f"| {row.per_second:,.0f} | {1e3 * row.p50:.2f} | {1e3 * row.p99:.2f} "
+                f"| {row.client_cores:.2f} |"
+            )
+    yield "\n| Tercel over KServe's fastest | Without batching | With it | The best of each |"
+    yield "|---|--:|--:|--:|"
+    for protocol, rows in results.items():
+        groups = [[row for row in rows if row.setup.batches == on] for on in (False, True)]
+        cells = []
+        for group in [*groups, rows]:
+            ours, theirs = fastest(group, is_tercel=True), fastest(group, is_tercel=False)
+            rate, tail = ours.per_second / theirs.per_second, ours.p99 / theirs.p99
+            cells.append(f"{rate:.2f}x, with {tail:.2f}x the p99")
+        yield f"| {protocol} | {' | '.join(cells)} |"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    onnxruntime.disable_telemetry_events()
+    lines = [f"{arguments.clients} clients. KServe, P x T, is P processes of T threads each."]
+    for name in arguments.models:
+        lines += tables(name, compare(name, arguments))
+    print(*lines, sep="\n")
+    if arguments.output:
+        arguments.output.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main()
