@@ -68,15 +68,19 @@ void give_back(Buffer* buffer) {
   buffer->next = std::exchange(shelves.shelf(buffer->bytes), buffer);
 }
 
+Memory new_memory(int64_t bytes) {
+  ++this_thread.stats.buffers_allocated;
+  Memory memory = bytes < least_mapped_bytes ? allocate(bytes) : allocate_pages(bytes);
+  prefer_huge_pages(memory, bytes);
+  return memory;
+}
+
 Buffer* take(int64_t bytes) {
   if (Buffer*& first = shelves.shelf(bytes); first != nullptr) {
     shelves.bytes -= bytes;
     return std::exchange(first, first->next);
   }
-  ++this_thread.stats.buffers_allocated;
-  Memory memory = bytes < least_mapped_bytes ? allocate(bytes) : allocate_pages(bytes);
-  prefer_huge_pages(memory, bytes);
-  return new Buffer{std::move(memory), bytes};
+  return new Buffer{new_memory(bytes), bytes};
 }
 
 }  // namespace
@@ -84,7 +88,11 @@ Buffer* take(int64_t bytes) {
 Array allocate_elements(DType dtype, const Shape& shape) {
   const int64_t bytes = element_count(shape) * size_of(dtype);
   // An idle buffer would stay on the bill of a budget, and outlive its client.
-  if (!this_thread.modes.cached || bytes > most_idle_bytes || MemoryBudget::current() != nullptr) {
+  if (MemoryBudget::current() != nullptr) {
+    const Memory memory = new_memory(bytes);
+    return Array::borrow(dtype, shape, memory.get(), memory);
+  }
+  if (!this_thread.modes.cached || bytes > most_idle_bytes) {
     ++this_thread.stats.buffers_allocated;
     return Array::uninitialized(dtype, shape);
   }
