@@ -26,7 +26,7 @@ TOLERANCE = 1e-4
 @dataclass(frozen=True)
 class Setup:
     is_tercel: bool
-    batches: bool
+    batch: int
     label: str
     commands: list[list[object]]  # the clients are spread evenly over several
 
@@ -53,8 +53,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--programs", type=Path, default=Path("build/bin"), help="with tercel and tercel-load")
     add("--models", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
     add("--clients", type=int, default=32)
-    add("--seconds", type=float, default=3, help="of each measurement")
-    add("--warm-up", type=float, default=0.7, help="seconds before each")
+    add("--batches", type=int, nargs="+", default=[8, 16], help="largest ones to try, besides 1")
+    add("--seconds", type=float, default=2.5, help="of each measurement")
+    add("--warm-up", type=float, default=0.5, help="seconds before each")
     add("--output", type=Path, help="a file that also gets the tables")
     return parser.parse_args()
 
@@ -62,12 +63,12 @@ def parse_arguments() -> argparse.Namespace:
 def setups(model: Path, arguments: argparse.Namespace) -> Iterator[Setup]:
     """KServe gets the cores as threads, and as processes that are balanced at no cost."""
     cores = len(os.sched_getaffinity(0))
-    for batch in (1, max(2, arguments.clients // 2)):
+    for batch in (1, *arguments.batches):
         command = tercel_command(arguments.programs, model, "--max-batch", batch)
-        yield Setup(True, batch > 1, "Tercel", [command])
+        yield Setup(True, batch, "Tercel", [command])
         for processes, threads in {1: cores, cores: 1}.items():
             command = peer_command(model, "--threads", threads, "--batch", batch)
-            yield Setup(False, batch > 1, f"KServe, {processes} x {threads}", [command] * processes)
+            yield Setup(False, batch, f"KServe, {processes} x {threads}", [command] * processes)
 
 
 def prepare(name: str, folder: Path) -> Trial:
@@ -119,19 +120,19 @@ def fastest(results: list[Result], *, is_tercel: bool) -> Result:
 
 def tables(name: str, results: dict[str, list[Result]]) -> Iterator[str]:
     yield f"\n### {SUBJECTS[name].title}\n"
-    yield "| Protocol | Server | Batching | Requests/s | p50, ms | p99, ms | Clients' cores |"
-    yield "|---|---|---|--:|--:|--:|--:|"
+    yield "| Protocol | Server | Largest batch | Requests/s | p50, ms | p99, ms | Clients' cores |"
+    yield "|---|---|--:|--:|--:|--:|--:|"
     for protocol, rows in results.items():
         for row in rows:
             yield (
-                f"| {protocol} | {row.setup.label} | {'on' if row.setup.batches else 'off'} "
+                f"| {protocol} | {row.setup.label} | {row.setup.batch} "
                 f"| {row.per_second:,.0f} | {1e3 * row.p50:.2f} | {1e3 * row.p99:.2f} "
                 f"| {row.client_cores:.2f} |"
             )
     yield "\n| Tercel over KServe's fastest | Without batching | With it | The best of each |"
     yield "|---|--:|--:|--:|"
     for protocol, rows in results.items():
-        groups = [[row for row in rows if row.setup.batches == on] for on in (False, True)]
+        groups = [[row for row in rows if (row.setup.batch > 1) == on] for on in (False, True)]
         cells = []
         for group in [*groups, rows]:
             ours, theirs = fastest(group, is_tercel=True), fastest(group, is_tercel=False)

@@ -175,7 +175,7 @@ def test_a_model_is_replaced_and_unloaded(client, folder):
     (folder / "changing.onnx").write_bytes(b"no model")
     with pytest.raises(InferenceServerException, match='cannot load "changing"'):
         client.load_model("changing")
-    with pytest.raises(InferenceServerException, match='UNIMPLEMENTED.*takes no "config"'):
+    with pytest.raises(InferenceServerException, match=r'UNIMPLEMENTED.*takes no "config"'):
         client.load_model("changing", config="{}")
     assert_same(client.infer("changing", inputs_of(x=x)).as_numpy("y"), x * x)
 

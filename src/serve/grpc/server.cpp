@@ -1,6 +1,7 @@
 // The transport. It uses gRPC's generic service, so messages stay bytes that are read in place, and
 // its completion queues, which take a call through fewer threads than its callbacks do.
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/generic/async_generic_service.h>
@@ -235,6 +236,8 @@ class Server final : public FrontEnd {
   explicit Server(Service& service) {
     // It logs pages about what a client or the operator is told in a line.
     if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+    // Debian's Abseil is built to look for deadlocks, at a cost to each of gRPC's locks.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
     const Settings& settings = service.settings();
     const bool is_ipv6 = settings.host.find(':') != std::string::npos;

@@ -2,8 +2,6 @@
 
 import { card, count, duration, element, quiet, rounded } from "./elements.js";
 
-export const HISTORY = 120; // readings
-
 const timeOf = (key) => (status) => (status.samples > 0 ? duration(status[key]) : "–");
 const FIGURES = [
   { key: "p50", label: "Median", text: timeOf("p50") },
@@ -21,11 +19,11 @@ function shape(tag, attributes) {
   return node;
 }
 
-/** A line that ends at the right edge, with a gap where there were no requests. */
+/** A line over all the readings, with a gap where there were no requests. */
 function lineOf(history, key, top) {
   const steps = history.map((status, i) => {
     if (status.samples === 0) return "";
-    const point = `${HISTORY - history.length + i + 1} ${1 - status[key] / top}`;
+    const point = `${i / Math.max(history.length - 1, 1)} ${1 - status[key] / top}`;
     return history[i - 1]?.samples > 0 ? `L${point}` : `M${point}h0`;
   });
   return shape("path", { class: key, d: steps.join("") });
@@ -37,7 +35,7 @@ export function latencyCard() {
   const figures = FIGURES.map(({ label }, i) => element("div", {}, element("dt", {}, label), cells[i]));
   const chart = shape("svg", {
     class: "chart",
-    viewBox: `0 0 ${HISTORY} 1`,
+    viewBox: "0 0 1 1",
     preserveAspectRatio: "none",
     "aria-hidden": true,
   });
@@ -49,7 +47,7 @@ export function latencyCard() {
     chart.replaceChildren(...["p99", "p50"].map((key) => lineOf(history, key, top)));
     caption.textContent =
       top > 0
-        ? `The median and, dotted, the 99th percentile over two minutes, from 0 to ${duration(top)}`
+        ? `The median and, dotted, the 99th percentile in the last ${history.length} readings, from 0 to ${duration(top)}`
         : "No requests lately";
   }
   const list = element("dl", { className: "figures" }, figures);

@@ -1,9 +1,11 @@
 // Reads the server's status each second, and shows the model that the address names.
 
 import { duration, element, note, problem, rounded } from "./elements.js";
-import { HISTORY, latencyCard } from "./latency.js";
+import { latencyCard } from "./latency.js";
 import { heading, modelView } from "./model.js";
 import { askJson } from "./protocol.js";
+
+const HISTORY = 120; // readings
 
 const byId = (id) => document.getElementById(id);
 const addressOf = (name) => `#${encodeURIComponent(name)}`;

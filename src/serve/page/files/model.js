@@ -6,14 +6,13 @@ import { trialCard } from "./trial.js";
 
 function facts({ version, format, weight_count, weight_bytes, device, backend, batching }) {
   const size = weight_bytes < 1e6 ? `${rounded(weight_bytes / 1e3)} kB` : `${rounded(weight_bytes / 1e6)} MB`;
+  const wait = batching.longest_wait > 0 ? `, within ${duration(batching.longest_wait)}` : "";
   const texts = [
     `version ${version}`,
     format,
     `${count(weight_count)} weights in ${size}`,
     `${backend} on ${device}`,
-    batching.largest > 1
-      ? `batches of up to ${batching.largest}, with a wait of up to ${duration(batching.longest_wait)}`
-      : "no batching",
+    batching.largest > 1 ? `batches of up to ${batching.largest}${wait}` : "no batching",
   ];
   return element("ul", { className: "facts row" }, texts.map((text) => element("li", {}, text)));
 }

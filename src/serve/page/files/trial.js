@@ -10,7 +10,9 @@ const SHOWN = { rows: 16, columns: 64, scores: 5 };
 function elementText(value, datatype) {
   if (datatype === "BYTES") return JSON.stringify(value);
   if (datatype === "BOOL") return String(value !== 0);
-  return String(isFloat(datatype) ? Number(value.toPrecision(6)) : value);
+  if (!isFloat(datatype)) return String(value);
+  const number = Number(value.toPrecision(6));
+  return number !== 0 && Math.abs(number) < 1e-3 ? number.toExponential() : String(number);
 }
 
 /** The first rows along the last axis, in columns. */
