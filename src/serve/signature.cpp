@@ -30,7 +30,8 @@ TensorInfo describe(const ValueInfo& info, std::string_view role, bool optional)
                     .dtype = info.dtype,
                     .has_rank = info.shape.has_value(),
                     .shape_label = one_line(shape_label(info)),
-                    .optional = optional};
+                    .optional = optional,
+                    .has_dtype = info.declares_dtype};
   for (const Dimension& axis : axes_of(info)) tensor.shape.push_back(axis.extent.value_or(-1));
   return tensor;
 }
@@ -55,7 +56,7 @@ void complete(std::vector<ValueInfo>& outputs, const Model& model) {
     if (is_fixed) throw;
   }
   for (size_t i = 0; types && i < outputs.size(); ++i) {
-    if (!outputs[i].declares_dtype) outputs[i].dtype = (*types)[i].dtype;
+    if (!std::exchange(outputs[i].declares_dtype, true)) outputs[i].dtype = (*types)[i].dtype;
     if (!is_fixed) continue;
     outputs[i].shape.emplace();
     for (const int64_t extent : (*types)[i].shape) outputs[i].shape->push_back({extent});
@@ -91,6 +92,8 @@ void check_input(const TensorInfo& info, const Array& given) {
 }
 
 }  // namespace
+
+std::string_view TensorInfo::datatype() const { return has_dtype ? datatype_of(dtype) : "UNKNOWN"; }
 
 std::vector<Array> Signature::arrange(NamedArrays given) const {
   std::vector<Array> arrays(inputs.size());

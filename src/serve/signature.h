@@ -20,6 +20,11 @@ struct TensorInfo {
   std::string shape_label;
   /// Whether a request may leave this input out.
   bool optional = false;
+  /// False for an output whose type only a run will tell.
+  bool has_dtype = true;
+
+  /// The protocol's name for its type, or "UNKNOWN".
+  std::string_view datatype() const;
 };
 
 struct Signature {

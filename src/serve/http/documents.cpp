@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "serve/tensors.h"
 #include "serve/text.h"
 
 namespace tercel::serve::http {
@@ -14,7 +13,7 @@ Json tensor_metadata(std::span<const TensorInfo> tensors) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
     list.push_back(
-        {{"name", tensor.name}, {"datatype", datatype_of(tensor.dtype)}, {"shape", tensor.shape}});
+        {{"name", tensor.name}, {"datatype", tensor.datatype()}, {"shape", tensor.shape}});
   }
   return list;
 }
@@ -22,8 +21,9 @@ Json tensor_metadata(std::span<const TensorInfo> tensors) {
 Json tensor_config(std::span<const TensorInfo> tensors, bool is_batched) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
-    const std::string_view type =
-        tensor.dtype == DType::string ? "STRING" : datatype_of(tensor.dtype);
+    const std::string_view type = !tensor.has_dtype               ? "INVALID"
+                                  : tensor.dtype == DType::string ? "STRING"
+                                                                  : tensor.datatype();
     std::vector<int64_t> dims = tensor.shape;
     if (is_batched && tensor.has_rank && !tensor.optional && !dims.empty())
       dims.erase(dims.begin());
