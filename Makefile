@@ -108,7 +108,7 @@ bench-wasi-nn: configure $(BUILD)/wasm/rounds.wasm
 bench-serving: server .venv/kserve.installed
 	$(compile) --target tercel_load
 	HF_HUB_DISABLE_TELEMETRY=1 .venv/kserve/bin/python -m benchmarks.serving \
-	  --programs $(BUILD)/bin --output $(BUILD)/serving.md
+	  --programs $(BUILD)/bin --output $(BUILD)/serving.md $(BENCH_FLAGS)
 
 soak: server .venv/clients.installed
 	$(python) -m benchmarks.soak --programs $(BUILD)/bin

@@ -20,7 +20,7 @@ from benchmarks.serving.servers import Server, peer_command, running, tercel_com
 from benchmarks.workload import Arrays
 
 DIFFERENT_REQUESTS = 61  # a prime, so that no client keeps to a few of them
-TOLERANCE = 1e-4
+TOLERANCES = {"native": 1e-4, "bf16": 0.05}
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
     add("--clients", type=int, default=32)
     add("--batches", type=int, nargs="+", default=[8, 16], help="largest ones to try, besides 1")
+    add("--precision", choices=TOLERANCES, default="native", help="Tercel's alone")
     add("--seconds", type=float, default=2.5, help="of each measurement")
     add("--warm-up", type=float, default=0.5, help="seconds before each")
     add("--output", type=Path, help="a file that also gets the tables")
@@ -64,8 +65,9 @@ def setups(model: Path, arguments: argparse.Namespace) -> Iterator[Setup]:
     """KServe gets the cores as threads, and as processes that are balanced at no cost."""
     cores = len(os.sched_getaffinity(0))
     for batch in (1, *arguments.batches):
-        command = tercel_command(arguments.programs, model, "--max-batch", batch)
-        yield Setup(True, batch, "Tercel", [command])
+        flags = "--max-batch", batch, "--precision", arguments.precision
+        label = f"Tercel, {arguments.precision}".removesuffix(", native")
+        yield Setup(True, batch, label, [tercel_command(arguments.programs, model, *flags)])
         for processes, threads in {1: cores, cores: 1}.items():
             command = peer_command(model, "--threads", threads, "--batch", batch)
             yield Setup(False, batch, f"KServe, {processes} x {threads}", [command] * processes)
@@ -96,7 +98,8 @@ def measure(
         for answer in folder.glob("*.answer"):
             expected = trial.expected[int(answer.name.split(".")[0])]
             actual = protocol.decode(answer.read_bytes())
-            np.testing.assert_allclose(actual, expected, atol=TOLERANCE, strict=True)
+            tolerance = TOLERANCES[arguments.precision]
+            np.testing.assert_allclose(actual, expected, atol=tolerance, strict=True)
     return figures
 
 

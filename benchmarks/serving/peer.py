@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import logging
 import socket
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--batch", type=int, default=1)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     onnxruntime.disable_telemetry_events()
     model = Model(arguments.model, arguments.threads, arguments.batch)

@@ -50,8 +50,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def play(steps: Steps, over: threading.Event) -> Counter[str]:
     outcomes: Counter[str] = Counter()
-    while not over.is_set():
-        outcomes.update(next(steps))
+    with closing(steps):
+        while not over.is_set():
+            outcomes.update(next(steps))
     return outcomes
 
 
@@ -79,7 +80,9 @@ def server_total(client: Client, figure: str) -> int:
 
 
 def open_files(server: Server) -> int:
-    return len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
+    """Without those of the event loops, which open theirs on first use."""
+    links = Path(f"/proc/{server.process.pid}/fd").iterdir()
+    return sum(not link.readlink().name.startswith("anon_inode:") for link in links)
 
 
 def main() -> None:
@@ -107,7 +110,9 @@ def main() -> None:
 
     size = len(resident) // 4
     quarters = [statistics.median(resident[i * size : (i + 1) * size]) / MEBIBYTE for i in range(4)]
-    rows = [(each.capitalize(), f"{outcomes[each]:,}", outcomes[each] > 0) for each in OUTCOMES]
+    rows = [
+        (each[0].upper() + each[1:], f"{outcomes[each]:,}", outcomes[each] > 0) for each in OUTCOMES
+    ]
     rows += [
         (
             "Answered by the server's count, which includes some that were dropped",

@@ -8,7 +8,7 @@ import json
 import socket
 import struct
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -24,7 +24,7 @@ PATIENCE = 30  # seconds, after which a request counts as lost
 BURST = 96
 JSON_LENGTH = "Inference-Header-Content-Length"
 
-Steps = Iterator[list[str]]
+Steps = Generator[list[str], None, None]
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,12 @@ class Client:
         return grpc.insecure_channel(f"127.0.0.1:{self.ports['grpc']}", options)
 
     def any_model(self) -> Model:
-        return self.models[self.random.integers(len(self.models))]
+        return self.models[int(self.random.integers(len(self.models)))]
+
+    def usual_model(self) -> Model:
+        """Seldom the slowest, which would set a client's pace."""
+        count = len(self.models) - (self.random.random() > 0.05)
+        return self.models[int(self.random.integers(count))]
 
     def request(self, model: Model) -> Request:
         return Request(model, model.make_input(self.random), model.oldest)
@@ -92,14 +97,14 @@ class Client:
     def steady_http(self) -> Steps:
         with closing(self.connection()) as connection:
             while True:
-                request = self.request(self.any_model())
+                request = self.request(self.usual_model())
                 request.send(connection)
                 yield [request.receive(connection)]
 
     def steady_grpc(self) -> Steps:
         with self.channel() as channel:
             while True:
-                request = self.request(self.any_model())
+                request = self.request(self.usual_model())
                 yield [request.result(request.call(channel))]
 
     def overload(self) -> Steps:

@@ -62,7 +62,7 @@ struct Lane {
   const std::atomic<bool>& draining;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::mutex mutex;
-  std::list<Call*> calls;  ///< Those that have begun, and still exist.
+  std::list<Call*> calls;
 };
 
 /// One call, from the wait for it to its status. It reads a message, and answers it, and a stream
@@ -80,11 +80,13 @@ class Call : public std::enable_shared_from_this<Call> {
     }
   };
 
-  explicit Call(Lane& lane) : lane_(lane) {}
-  ~Call() {
-    if (!place_) return;
+  explicit Call(Lane& lane) : lane_(lane) {
     const std::scoped_lock lock(lane_.mutex);
-    lane_.calls.erase(*place_);
+    place_ = lane_.calls.insert(lane_.calls.end(), this);
+  }
+  ~Call() {
+    const std::scoped_lock lock(lane_.mutex);
+    lane_.calls.erase(place_);
   }
 
   static void await(Lane& lane) {
@@ -94,7 +96,7 @@ class Call : public std::enable_shared_from_this<Call> {
                               call->then(&Call::on_begin));
   }
 
-  /// Whether it is a stream between two messages, which a drain need not wait for.
+  /// Whether it has not begun, or is a stream between two messages. A drain waits for neither.
   bool is_idle() const { return idle_; }
 
   void cancel_if_stalled(Clock::time_point now) {
@@ -109,10 +111,6 @@ class Call : public std::enable_shared_from_this<Call> {
   void on_begin(bool ok) {
     if (!ok) return;  // the server has shut down, and `end_` will not complete
     end_ = {shared_from_this(), &Call::on_end};
-    {
-      const std::scoped_lock lock(lane_.mutex);
-      place_ = lane_.calls.insert(lane_.calls.end(), this);
-    }
     await(lane_);
     try {
       method_ = &method_at(context_.method());
@@ -187,7 +185,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void on_end(bool) { cancelled_ = context_.IsCancelled(); }
 
   Lane& lane_;
-  std::optional<std::list<Call*>::iterator> place_;
+  std::list<Call*>::iterator place_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer message_;
@@ -195,7 +193,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Operation step_;  // there is one at a time
   Operation end_;
   std::atomic<bool> cancelled_ = false;
-  std::atomic<bool> idle_ = false;
+  std::atomic<bool> idle_ = true;
   /// When a client that neither sends nor reads is cut off.
   std::atomic<Clock::time_point> patience_ = never;
 };
