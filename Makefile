@@ -77,7 +77,7 @@ interop: configure .venv/interop.installed
 	$(compile) --target tercel_python
 	TERCEL_INTEROP_FILES=$(BUILD)/interop $(pytest) benchmarks/interop benchmarks/formats \
 	  tests/python/test_nn_against_pytorch.py tests/python/test_against_tensorflow.py \
-	  tests/python/test_against_pytorch.py
+	  tests/python/test_against_pytorch.py tests/python/test_manual.py
 
 bench-interop: configure .venv/interop.installed
 	$(compile) --target tercel_python

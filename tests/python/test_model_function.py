@@ -1,8 +1,5 @@
 """Imported models as differentiable functions, and users' functions as their operators."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
@@ -140,18 +137,3 @@ def test_an_operator_cannot_bake_its_first_input_into_the_plan():
     model = tercel.load(VENDOR, operators={"local.Cube": lambda x, gain: x * gain * float(x[0])})
     with pytest.raises(tercel.Error, match="placeholder"):
         model.prepare().run({"x": floats(3)})
-
-
-def test_the_manual_fine_tunes_the_digits_model(monkeypatch):
-    root = Path(__file__).parents[2]
-    monkeypatch.chdir(root)
-    tercel.seed(1)
-    names = {}
-    exec(
-        re.search(
-            r"```python\n(.*?)```", (root / "docs/model-functions.md").read_text(), re.DOTALL
-        )[1],
-        names,
-    )
-    assert not any("running" in name for name in names["weights"])
-    assert float(names["loss"]) < 0.1

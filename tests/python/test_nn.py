@@ -1,6 +1,5 @@
 """Modules and optimizers: their bookkeeping, their refusals, and each mode of running them."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -183,11 +182,3 @@ def test_the_example_learns_digits():
     script = ROOT / "examples" / "train_digits.py"
     output = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert float(output.stdout.split()[-1].rstrip("%")) >= 97
-
-
-def test_the_examples_in_the_docs_run(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", Path("docs/training.md").read_text(), re.DOTALL)
-    names = {}
-    exec("".join(blocks), names)
-    assert names["session"].run({"image": names["images"]})["probabilities"].shape == (8, 10)

@@ -254,10 +254,3 @@ def test_the_saliency_example(tmp_path):
     picture, heat = np.hsplit(np.asarray(Image.open(tmp_path / "out.png"), float).mean(axis=2), 2)
     ink = abs(picture - np.median(picture)) > 50
     assert heat[ink].mean() > 2 * heat[~ink].mean()
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tensors.md").read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
