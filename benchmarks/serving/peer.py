@@ -6,6 +6,7 @@ All logging is off. KServe batches only in a sidecar, for its older protocol, so
 
 import argparse
 import asyncio
+import gc
 import logging
 import socket
 import warnings
@@ -89,6 +90,7 @@ async def serve(model: Model) -> None:
     rest = RESTServer("kserve.model_server:app", *parts, http_port=0)
     rest.create_application()
     listener = socket.create_server(("127.0.0.1", 0))
+    gc.freeze()  # or a collection goes through all that was imported, which takes 100 ms
     print(f"listening on http://127.0.0.1:{listener.getsockname()[1]}")
     print(f"listening on grpc://127.0.0.1:{grpc_port}\nready", flush=True)
     await asyncio.gather(uvicorn.Server(rest.config).serve([listener]), model.run_batches())

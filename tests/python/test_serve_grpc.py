@@ -42,6 +42,7 @@ def folder(tmp_path_factory):
     (folder / "dense.onnx").write_bytes(dense_layer())
     write_model(folder / "twice.onnx", TWICE)
     write_model(folder / "changing.onnx", TWICE)
+    write_model(folder / "untyped.onnx", "g (float[] x) => (y) { y = NonZero(x) }")
     for name in TYPES:
         write_model(
             folder / f"{name}.onnx", f"g ({name}[] x) => ({name}[] y) {{ y = Identity(x) }}"
@@ -133,7 +134,7 @@ def test_descriptions_are_those_of_http(server, client):
     with server.client() as http:
         check(client.get_server_metadata(), http.get_server_metadata())
         check(client.get_model_repository_index(), {"models": http.get_model_repository_index()})
-        for name in ("dense", "twice", *TYPES):
+        for name in ("dense", "twice", "untyped", *TYPES):
             check(client.get_model_metadata(name), http.get_model_metadata(name))
             check(client.get_model_config(name).config, http.get_model_config(name))
         for name in ("", "twice"):

@@ -5,7 +5,6 @@
 
 #include "serve/extensions.h"
 #include "serve/grpc/writer.h"
-#include "serve/tensors.h"
 #include "serve/text.h"
 
 namespace tercel::serve::rpc {
@@ -24,7 +23,7 @@ void add_config_tensors(Writer& config, Field field, Field dims_field, const Mod
   for (const TensorInfo& info : tensors) {
     Writer entry(config, field);
     add_text(entry, tensor::name, info.name);
-    entry.add_enum(config_tensor::data_type, config_type(info.dtype));
+    entry.add_enum(config_tensor::data_type, info.has_dtype ? config_type(info.dtype) : 0);
     const std::span<const int64_t> dims = config_dims(model, info);
     entry.add_packed_int64(dims_field, dims.begin(), dims.end());
     if (info.optional) entry.add_bool(config_tensor::optional, true);
@@ -94,10 +93,10 @@ std::string write_model_metadata(const ModelInfo& model) {
   add_text(message, model_id::version, model.version);
   add_text(message, model_metadata::platform, model.platform);
   for (const TensorInfo& info : model.signature.inputs) {
-    add_tensor(message, model_metadata::inputs, info.name, datatype_of(info.dtype), info.shape);
+    add_tensor(message, model_metadata::inputs, info.name, info.datatype(), info.shape);
   }
   for (const TensorInfo& info : model.signature.outputs) {
-    add_tensor(message, model_metadata::outputs, info.name, datatype_of(info.dtype), info.shape);
+    add_tensor(message, model_metadata::outputs, info.name, info.datatype(), info.shape);
   }
   return bytes;
 }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "serve/extensions.h"
 #include "serve/text.h"
 
 namespace tercel::serve::http {
@@ -18,15 +19,13 @@ Json tensor_metadata(std::span<const TensorInfo> tensors) {
   return list;
 }
 
-Json tensor_config(std::span<const TensorInfo> tensors, bool is_batched) {
+Json tensor_config(const ModelInfo& model, std::span<const TensorInfo> tensors) {
   Json list = Json::array();
   for (const TensorInfo& tensor : tensors) {
     const std::string_view type = !tensor.has_dtype               ? "INVALID"
                                   : tensor.dtype == DType::string ? "STRING"
                                                                   : tensor.datatype();
-    std::vector<int64_t> dims = tensor.shape;
-    if (is_batched && tensor.has_rank && !tensor.optional && !dims.empty())
-      dims.erase(dims.begin());
+    const std::span<const int64_t> dims = config_dims(model, tensor);
     list.push_back(
         {{"name", tensor.name}, {"data_type", fmt::format("TYPE_{}", type)}, {"dims", dims}});
     if (tensor.optional) list.back()["optional"] = true;
@@ -69,8 +68,8 @@ std::string model_config(const ModelInfo& model) {
               {"platform", model.platform},
               {"backend", one_line(model.session.stats().backend)},
               {"max_batch_size", is_batched ? model.batching.largest : 0},
-              {"input", tensor_config(model.signature.inputs, is_batched)},
-              {"output", tensor_config(model.signature.outputs, is_batched)}};
+              {"input", tensor_config(model, model.signature.inputs)},
+              {"output", tensor_config(model, model.signature.outputs)}};
   if (is_batched)
     config["dynamic_batching"]["max_queue_delay_microseconds"] =
         model.batching.longest_wait.count();

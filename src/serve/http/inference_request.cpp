@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "serve/extensions.h"
 #include "serve/http/inference.h"
 #include "serve/http/json_tensor.h"
 
@@ -9,10 +10,8 @@ namespace {
 // Of inputs, of outputs and of a shape's extents. An entry takes more memory than its text does.
 constexpr size_t longest_list = 4096;
 
-/// The parameters of extensions that Tercel lacks. To ignore them would give a wrong answer.
 void skip_unless_lacking(JsonReader& json, std::string_view key) {
-  if (key == "classification" || key == "shared_memory_region" || key == "sequence_id")
-    refuse(Fault::unsupported, "the server does not support the parameter {}", in_quotes(key));
+  check_parameter(key);
   json.skip();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "serve/extensions.h"
 #include "serve/http/compression.h"
 #include "serve/http/documents.h"
 #include "serve/http/inference.h"
@@ -167,10 +168,7 @@ void Router::add_repository_routes() {
   add("POST", "/v2/repository/models/*/load", [this](Call& call) {
     read_body(call.message, [](JsonReader& json, std::string_view key) {
       if (key != "parameters") return json.skip();
-      json.object([](std::string_view name) {
-        refuse(Fault::unsupported, "a load reads the server's own files, and takes no {}",
-               in_quotes(name));
-      });
+      json.object([](std::string_view name) { refuse_load_parameter(name); });
     });
     service_.load(call.stars[0], answer_to_load(call.reply));
   });

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "serve/tensors.h"
-
 namespace tercel::serve::page {
 namespace {
 
@@ -42,7 +40,7 @@ Json tensor_list(std::span<const TensorInfo> tensors, std::span<const ValueInfo>
       for (const Dimension& axis : *declared[i].shape) axes.push_back(axis.name);
     }
     list.push_back({{"name", tensors[i].name},
-                    {"datatype", datatype_of(tensors[i].dtype)},
+                    {"datatype", tensors[i].datatype()},
                     {"shape", tensors[i].shape},
                     {"shape_label", tensors[i].shape_label},
                     {"axes", axes},
