@@ -33,7 +33,7 @@ cpp_folders = $(wildcard benchmarks examples include plugins python src tests)
 cpp_files = $(shell find $(cpp_folders) -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 
 .PHONY: cli all demo test test-pretrained test-opencl interop bench bench-formats bench-interop bench-opencl bench-tensors cuda-bundle lint format install clean packages configure
-.PHONY: demo-wasm bench-wasi-nn
+.PHONY: demo-wasm bench-wasi-nn bench-ray
 .NOTPARALLEL:
 
 # The library and the tercel command.
@@ -116,6 +116,11 @@ soak: server .venv/clients.installed
 bench-opencl: configure
 	$(compile) --target tercel_opencl
 	$(BUILD)/bin/tercel-opencl $(OPENCL_DEVICE)
+
+bench-ray: configure
+	$(compile) --target tercel_python
+	$(python) -m benchmarks.ray_pipeline --workers $(THREADS) > $(BUILD)/ray.md
+	@cat $(BUILD)/ray.md
 
 # The compiler's cache saves minutes in later runs.
 bench-tensors: configure .venv/bench.installed

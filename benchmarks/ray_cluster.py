@@ -54,6 +54,7 @@ SYSTEM_CONFIG = {
     # A worker for each CPU that a node claims would swamp a small machine.
     "enable_worker_prestart": False,
     "prestart_worker_first_driver": False,
+    "worker_niceness": 0,  # by default, any other job starves them
     "worker_register_timeout_seconds": PATIENCE,
     "health_check_timeout_ms": 1000 * PATIENCE,
 }

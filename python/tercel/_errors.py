@@ -1,14 +1,9 @@
 """Refusals that the package's Python code raises."""
 
-from typing import Literal
-
-from tercel._native import Error
+from tercel import _native
 
 
-def error(
-    code: Literal["invalid_model", "unsupported", "bad_input", "no_device", "out_of_memory"],
-    message: str,
-) -> Error:
-    made = Error(message)
+def error(code: "_native._ErrorCode", message: str) -> _native.Error:
+    made = _native.Error(message)
     made.code = code
     return made

@@ -27,16 +27,18 @@ _Value: TypeAlias = (
 )
 _Inputs: TypeAlias = Mapping[str, _Tensor]
 
+_ErrorCode: TypeAlias = Literal[
+    "invalid_model",
+    "unsupported",
+    "bad_input",
+    "no_device",
+    "out_of_memory",
+    "cancelled",
+    "deadline",
+]
+
 class Error(RuntimeError):
-    code: Literal[
-        "invalid_model",
-        "unsupported",
-        "bad_input",
-        "no_device",
-        "out_of_memory",
-        "cancelled",
-        "deadline",
-    ]
+    code: _ErrorCode
 
 class Cancelled(Error): ...  # noqa: N818
 

@@ -21,7 +21,9 @@ def exported_by(library):
 
 
 def test_the_stubs_match_the_module():
-    stubtest = [sys.executable, "-m", "mypy.stubtest", "--concise", "tercel"]
+    # The settings keep mypy from reading all of Ray.
+    settings = ["--mypy-config-file", Path(__file__).parents[2] / "pyproject.toml"]
+    stubtest = [sys.executable, "-m", "mypy.stubtest", "--concise", *settings, "tercel"]
     result = subprocess.run(stubtest, capture_output=True, text=True, check=False)
     # nanobind has a metaclass and a function type of its own, and an __init__ that takes anything.
     # _tensors.pyi is a part of _native.pyi, and no module.

@@ -252,6 +252,13 @@ def test_a_stored_pickle_of_version_1_opens():
         assert session.stats()["threads"] == 1
 
 
+def test_a_state_that_does_not_fit_is_refused():
+    load, (*contents, values) = stored_session().__reduce_ex__(4)
+    for name, size, phrase in (("x", 2, 'input "x" is not state'), ("sum", 3, "has shape [3]")):
+        with refusal("bad_input", phrase):
+            load(*contents, values | {"state": {name: np.zeros(size, np.float32)}})
+
+
 def test_a_newer_version_is_refused():
     for value in (stored_session(), stored_session().model):
         load, (version, *_) = value.__reduce_ex__(4)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,6 +133,17 @@ def test_an_output_without_rows_is_refused():
     with refusal("bad_input", 'output "sum" is of shape [1] for a batch of 3 rows'):
         Predictor(total)({"x": np.ones(3)})
     assert list(Predictor(total, outputs=["y"])({"x": np.ones(3)})) == ["y"]
+
+
+def test_a_models_own_variables_start_afresh_in_each_run():
+    counter = tercel.load(Path(__file__).parent / "pytorch_archives" / "Counter_exported.pt2")
+    (info,) = counter.inputs
+    batch = {info.name: np.ones(info.shape, info.dtype)}
+    session, predictor = counter.prepare(), Predictor(counter)
+    first, second = session.run(batch), session.run(batch)
+    assert str(first) != str(second)
+    for _ in range(2):
+        np.testing.assert_equal(predictor(batch), first)
 
 
 def batcher_of(text):

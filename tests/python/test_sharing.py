@@ -89,6 +89,11 @@ class Worker:
         found = re.findall(r"r--s (\w+) .*tercel-weights.*\n(?:.*\n)*?Pss: +(\d+) kB", text)
         return {int(offset, 16): 1024 * int(size) for offset, size in found}
 
+    def address(self):
+        links = {str(link.readlink()) for link in Path(f"/proc/{self.process.pid}/fd").iterdir()}
+        (address,) = (name for inode, name in sockets() if f"socket:[{inode}]" in links)
+        return address
+
     def weights_in_group(self):
         return round(self.file().stat().st_blocks * 512 / WEIGHT_BYTES, 1)
 
@@ -113,8 +118,8 @@ def workers():
         yield start
 
 
-def addresses():
-    return set(re.findall(r"@tercel-\S+", Path("/proc/net/unix").read_text()))
+def sockets():
+    return re.findall(r"(\d+) @(tercel-\S+)", Path("/proc/net/unix").read_text())
 
 
 def test_processes_that_plan_at_once_hold_the_weights_once(workers):
@@ -147,12 +152,11 @@ def test_only_equal_weights_are_shared_and_each_goes_with_its_last_user(workers)
 
 
 def test_a_group_outlives_its_founder_and_leaves_nothing_behind(workers):
-    before = addresses()
     (founder,) = workers(1)
-    own = addresses() - before
     (second,) = workers(1)
     founder.load(1)
     second.load(1)
+    address = founder.address()
     founder.kill()
     (third,) = workers(1)
     third.load(1)
@@ -161,7 +165,7 @@ def test_a_group_outlives_its_founder_and_leaves_nothing_behind(workers):
 
     second.kill()
     third.kill()
-    assert own - addresses()
+    assert address not in dict(sockets()).values()
     (newcomer,) = workers(1)
     assert newcomer.weights_in_group() == 0
 
@@ -170,6 +174,20 @@ def test_groups_are_apart(workers):
     (ours,), (theirs,) = workers(1), workers(1, uuid.uuid4().hex)
     ours.load(1)
     assert theirs.weights_in_group() == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start a process as another user")
+def test_another_user_is_not_admitted(workers):
+    (member,), (guest,) = workers(1), workers(1, uuid.uuid4().hex)
+    code = """
+import socket
+os.seteuid(user)
+with socket.socket(socket.AF_UNIX) as host:
+    host.connect("\\0" + address)
+    result = len(socket.recv_fds(host, 1, 2)[1])
+"""
+    address = member.address()
+    assert [guest.do(code, address=address, user=user) for user in (0, 65534)] == [2, 0]
 
 
 def test_a_constant_that_a_killed_writer_left_half_done_is_never_used(workers):

@@ -1,7 +1,7 @@
 """Batch prediction with Ray Data."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import ray
@@ -11,9 +11,6 @@ from tercel._errors import error
 from tercel.ray import _worker
 from tercel.ray._columns import Columns
 from tercel.ray._inputs import Array, row_count
-
-if TYPE_CHECKING:
-    from ray.data import Dataset
 
 
 class Predictor:
@@ -79,7 +76,7 @@ def _as_column(result: Array | list[Any]) -> Array:
 
 
 def predict(
-    dataset: "Dataset",
+    dataset: "ray.data.Dataset",
     model: _worker.Source,
     *,
     inputs: Mapping[str, str | Sequence[str]] | None = None,
@@ -90,7 +87,7 @@ def predict(
     workers: int | tuple[int, int] | None = None,
     num_cpus: float = 1,
     **remote_args: Any,  # noqa: ANN401
-) -> "Dataset":
+) -> "ray.data.Dataset":
     """The dataset with the model's outputs as columns. It is lazy, as `map_batches` is.
 
     model: a `tercel.Model`, which Ray carries to the nodes, or a path that every node can read.

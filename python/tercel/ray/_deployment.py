@@ -2,15 +2,14 @@
 
 import uuid
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import ray
 
 import tercel
 from tercel._errors import error
 from tercel.ray import _worker
 from tercel.ray._batching import expect_batchable
-
-if TYPE_CHECKING:
-    from ray.serve import Application
 
 
 def deployment(
@@ -22,7 +21,7 @@ def deployment(
     max_request_bytes: int = 64 << 20,
     num_cpus: float = 1,
     **settings: Any,  # noqa: ANN401
-) -> "Application":
+) -> "ray.serve.Application":
     """An application for `serve.run`, or for another deployment to bind.
 
     A handle takes and gives dicts, as `Session.run` does. Over HTTP, POST the same as JSON.

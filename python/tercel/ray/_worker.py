@@ -10,7 +10,7 @@ import ray
 import tercel
 from tercel._errors import error
 
-Source: TypeAlias = "tercel.Model | str | os.PathLike[str] | ray.ObjectRef[tercel.Model]"
+Source: TypeAlias = tercel.Model | str | os.PathLike[str] | ray.ObjectRef
 
 
 def granted_threads() -> int | None:

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -50,6 +51,26 @@ Descriptor reopen(int file) {
   return Descriptor(open(fmt::format("/proc/self/fd/{}", file).c_str(), O_RDWR | O_CLOEXEC));
 }
 
+/// Read-only, with the slack that `allocate` leaves, and on huge pages if there are any to be had.
+Memory map(const Descriptor& file, int64_t offset, int64_t bytes) {
+  constexpr int64_t huge_page_bytes = 2 << 20;
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack
+  const size_t length = bytes + cache_line_bytes;
+  const size_t reserved = length + huge_page_bytes;
+  void* const room = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return nullptr;
+  void* start = room;
+  size_t left = reserved;
+  std::align(huge_page_bytes, length, start, left);
+  const Memory memory(static_cast<std::byte*>(start),
+                      [room, reserved](std::byte*) { munmap(room, reserved); });
+  if (mmap(start, length, PROT_READ, MAP_SHARED | MAP_FIXED, file.number(), offset) == MAP_FAILED)
+    return nullptr;
+  // Most systems give shared memory huge pages in no other way.
+  madvise(start, bytes - bytes % huge_page_bytes, collapse);
+  return memory;
+}
+
 class Slot {
  public:
   Slot(int file, uint64_t hash)
@@ -59,14 +80,12 @@ class Slot {
   Memory hold(std::span<const std::byte> bytes) const {
     Descriptor opening = reopen(file_);
     if (!opening || !lock_to_read(opening, bytes)) return nullptr;
-    // With the slack that `allocate` leaves.
-    const size_t length = bytes.size() + cache_line_bytes;
-    void* start =
-        mmap(nullptr, length, PROT_READ, MAP_SHARED | MAP_POPULATE, opening.number(), offset_);
-    if (start == MAP_FAILED) return nullptr;
+    Memory mapping = map(opening, offset_, std::ssize(bytes));
+    if (!mapping) return nullptr;
     opening = Descriptor();
-    const Memory memory(static_cast<std::byte*>(start), [slot = *this, length](std::byte* mapped) {
-      munmap(mapped, length);
+    std::byte* const start = mapping.get();
+    const Memory memory(start, [slot = *this, mapping = std::move(mapping)](std::byte*) mutable {
+      mapping.reset();
       slot.empty_if_unused();
     });
     return mapping_keeps_lock() ? memory : nullptr;
