@@ -37,6 +37,7 @@ if(TERCEL_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+tercel_stop_if_packages_are_missing()
 include(cmake/install.cmake)
 
 if(TERCEL_BUILD_TESTS)

@@ -10,6 +10,7 @@ WORKLOADS ?= $(BUILD)/workloads
 THREADS ?= 2
 BENCH_FLAGS ?=
 BUNDLE_BUILD ?= $(BUILD)-bundle
+WHEEL_BUILD ?= $(BUILD)-wheel
 OPENCL_DEVICE ?= opencl
 
 venv := $(CURDIR)/.venv
@@ -171,10 +172,22 @@ format: .venv/lint.installed
 	@echo clang-format && .venv/bin/clang-format -i $(cpp_files)
 
 install: server
-	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(PREFIX)" --strip
+
+# A wheel in dist/ that carries its libraries. pip configures in its own way, so this is a build apart.
+.PHONY: wheel test-install
+wheel: packages .venv/wheel.installed
+	rm -f $(WHEEL_BUILD)/*.whl dist/tercel-*.whl
+	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) .venv/bin/python -m pip wheel . --verbose \
+	  --disable-pip-version-check --no-deps --no-build-isolation -C build-dir=$(WHEEL_BUILD) -w $(WHEEL_BUILD)
+	PATH="$(venv)/bin:$$PATH" python python/bundle_wheel.py $(WHEEL_BUILD)/*.whl dist
+
+# It builds once more, since it also installs the last commit from a git URL.
+test-install: wheel .venv/interop.installed .venv/clients.installed
+	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) .venv/bin/pytest tests/install
 
 clean:
-	rm -rf $(BUILD) .venv
+	rm -rf $(BUILD) $(WHEEL_BUILD) dist .venv
 
 configure: packages .venv/test.installed .venv/clients.installed
 	$(configure) -DTERCEL_BUILD_PYTHON=ON -DTERCEL_BUILD_TESTS=ON -DPython_EXECUTABLE="$(venv)/bin/python"

@@ -1,8 +1,18 @@
-# tercel_require(FOUND PACKAGE) says what to install, unless the variable FOUND is true.
+# tercel_require(FOUND PACKAGE) notes that a Debian package is missing, unless FOUND is true.
 function(tercel_require found package)
   if(NOT ${found})
-    message(FATAL_ERROR "Tercel needs ${package}, which is missing. On Debian or Ubuntu, run "
-                        "`apt-get install ${package}`, or `make packages` for all that it needs.")
+    set_property(GLOBAL APPEND PROPERTY tercel_missing ${package})
+  endif()
+endfunction()
+
+# Names all that were noted at once, so that one command installs them.
+function(tercel_stop_if_packages_are_missing)
+  get_property(missing GLOBAL PROPERTY tercel_missing)
+  if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR "Tercel needs packages that are missing. On Debian 12, run `make packages` "
+                        "in the checkout, or:\n  apt-get install ${missing}\n"
+                        "docs/install.md tells how to build without the server, which needs less.")
   endif()
 endfunction()
 

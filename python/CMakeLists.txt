@@ -1,5 +1,6 @@
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module NumPy)
 tercel_require(Python_Development.Module_FOUND python3-dev)
+tercel_stop_if_packages_are_missing()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(NOT nanobind_ROOT OR NOT Python_NumPy_FOUND)

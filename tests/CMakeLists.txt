@@ -11,6 +11,7 @@ gtest_discover_tests(tercel_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -*OnCuda*:
 
 find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 tercel_require(OCLGRIND_DRIVER oclgrind)
+tercel_stop_if_packages_are_missing()
 add_test(NAME OnOclgrind COMMAND tercel_tests --gtest_filter=OnOclgrind.Runs*)
 add_test(NAME OnOclgrind.Notices COMMAND tercel_tests --gtest_filter=OnOclgrind.Notices*)
 set_property(TEST OnOclgrind OnOclgrind.Notices PROPERTY ENVIRONMENT TERCEL_CACHE_DIR=

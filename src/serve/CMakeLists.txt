@@ -1,5 +1,5 @@
-find_package(CLI11 REQUIRED)
-find_package(PkgConfig REQUIRED)
+find_package(CLI11 QUIET)
+find_package(PkgConfig QUIET)
 find_package(Boost 1.81 QUIET CONFIG)
 tercel_require(Boost_FOUND libboost1.81-dev)
 pkg_check_modules(grpc QUIET IMPORTED_TARGET grpc++)
