@@ -1,4 +1,4 @@
-"""Installs with pip as a user would, and works outside the checkout. `make test-install` runs it."""
+"""Installs with pip, and works outside the checkout, as a user would. See `make test-install`."""
 
 import json
 import os
