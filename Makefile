@@ -144,8 +144,8 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 cuda-bundle: override BUILD := $(BUNDLE_BUILD)
 cuda-bundle: packages
 	$(PYTHON) -m venv $(BUILD)/venv
-	$(BUILD)/venv/bin/pip install --quiet --disable-pip-version-check -c requirements/test.txt \
-	  nanobind numpy nvidia-cuda-nvrtc
+	$(BUILD)/venv/bin/pip install --quiet --disable-pip-version-check \
+	  $$(grep -E '^(nanobind|numpy|nvidia-cuda-nvrtc)==' requirements/test.txt)
 	$(configure) -DTERCEL_BUILD_PYTHON=ON -DTERCEL_BUILD_TESTS=ON \
 	  -DPython_EXECUTABLE="$(abspath $(BUILD))/venv/bin/python"
 	$(compile) --target tercel_cli tercel_python tercel_tests

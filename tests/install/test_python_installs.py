@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,7 @@ def environment(request, tmp_path_factory):
     output_of(sys.executable, "-m", "venv", "--without-pip", folder)
     from_git = request.param == "git"
     source = f"git+{ROOT.as_uri()}" if from_git else request.getfixturevalue("wheel")
-    engines = ["onnxruntime", "openvino", "--constraint", ROOT / "requirements/test.txt"]
+    engines = [f"{name}=={version(name)}" for name in ["onnxruntime", "openvino"]]
     pip_install(folder / "bin/python", "--no-compile", source, *engines)
     return folder
 

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(classify LANGUAGES C)
+
+find_package(tercel 0.1 REQUIRED)
+
+add_executable(classify classify.c)
+target_link_libraries(classify PRIVATE tercel::tercel)
