@@ -1,10 +1,13 @@
 #include "tercel/check.h"
 
+#include <nanobind/stl/vector.h>
+
 #include "bindings.h"
 #include "cancel.h"
 #include "gil.h"
 #include "options.h"
 #include "runner.h"
+#include "tercel/analysis.h"
 
 namespace tercel::python {
 namespace {
@@ -37,6 +40,13 @@ CheckResult check_model(nb::handle given, nb::handle inputs, nb::handle device, 
   return without_gil([&] { return check(model, values, options); });
 }
 
+nb::object obstacle_for(const Model& model, const std::vector<std::vector<int64_t>>& extents) {
+  std::vector<Shape> shapes;
+  for (const std::vector<int64_t>& each : extents) shapes.emplace_back(each.begin(), each.end());
+  const auto obstacle = without_gil([&] { return obstacle_to_batching(model, shapes); });
+  return obstacle ? nb::object(to_python(*obstacle)) : nb::none();
+}
+
 nb::object difference_of(const CheckResult& result) {
   if (!result.difference) return nb::none();
   const Difference& difference = *result.difference;
@@ -54,6 +64,7 @@ nb::object difference_of(const CheckResult& result) {
 }  // namespace
 
 void bind_check(nb::module_& module) {
+  module.def("_obstacle_to_batching", obstacle_for, "model"_a, "shapes"_a);
   nb::class_<CheckResult>(
       module, "CheckResult", nb::is_final(),
       "What `check` found. It is true if the results match, and prints as prose.")

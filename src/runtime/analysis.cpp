@@ -11,7 +11,8 @@
 namespace tercel {
 namespace {
 
-std::optional<TracedModel> trace(const Program& program, std::span<const Shape> shapes) {
+std::optional<TracedModel> trace(const Model& model, std::span<const Shape> shapes) {
+  const Program& program = model.state()->program;
   require(shapes.size() == program.inputs.size(),
           "there are {} shapes, but the model has {} inputs", shapes.size(), program.inputs.size());
   TracedModel traced;
@@ -19,6 +20,7 @@ std::optional<TracedModel> trace(const Program& program, std::span<const Shape> 
     traced.inputs.push_back(placeholder(program.inputs[i].dtype, shapes[i]));
   const LazyValues inputs(traced.inputs.begin(), traced.inputs.end());
   check_inputs(program, inputs);
+  if (!model.state()->refusal.empty()) return std::nullopt;
   try {
     for (const LazyValue& output : Tracer(program).run(program.body, inputs)) {
       const auto* map = std::get_if<LazyMap>(&output);
@@ -36,7 +38,7 @@ std::optional<TracedModel> trace(const Program& program, std::span<const Shape> 
 
 std::optional<std::vector<TensorType>> output_types(const Model& model,
                                                     std::span<const Shape> shapes) {
-  const auto traced = at_boundary([&] { return trace(model.state()->program, shapes); });
+  const auto traced = at_boundary([&] { return trace(model, shapes); });
   if (!traced) return std::nullopt;
   std::vector<TensorType> types;
   for (const Tensor& x : traced->outputs) types.push_back({x.dtype(), x.shape()});
@@ -47,6 +49,7 @@ std::optional<std::string> obstacle_to_batching(const Model& model, std::span<co
   return at_boundary([&]() -> std::optional<std::string> {
     const Program& program = model.state()->program;
     if (!program.state.empty()) return "it has state";
+    if (!model.state()->refusal.empty()) return "only a plug-in can read it";
     const int64_t rows = shapes.empty() || shapes[0].empty() ? 0 : shapes[0][0];
     require(rows >= 2, "a batch has at least 2 rows, not {}", rows);
     std::vector<Shape> row_shapes(shapes.begin(), shapes.end());
@@ -54,8 +57,8 @@ std::optional<std::string> obstacle_to_batching(const Model& model, std::span<co
       require(!shape.empty() && shape[0] == rows, "the shape {} lacks the {} rows", shape, rows);
       shape[0] = 1;
     }
-    const std::optional<TracedModel> batch = trace(program, shapes);
-    const std::optional<TracedModel> row = trace(program, row_shapes);
+    const std::optional<TracedModel> batch = trace(model, shapes);
+    const std::optional<TracedModel> row = trace(model, row_shapes);
     if (!batch || !row) return "it has a loop, random numbers, or steps that its values steer";
 
     for (size_t i = 0; i < batch->outputs.size(); ++i) {

@@ -8,7 +8,9 @@ PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"
 
 
 def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.S | re.M)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.DOTALL | re.MULTILINE
+    )
 
 
 def pages_with(language):

@@ -111,6 +111,7 @@ def test_a_model_that_tercel_lacks_an_operator_for_falls_to_a_listed_plugin():
     np.testing.assert_allclose(session.run({"x": x})["y"], np.linalg.inv(x), rtol=1e-5)
     assert session.stats()["backend"] == "onnxruntime"
     assert "Inverse" in session.stats()["backend_reason"]
+    assert tercel._native._obstacle_to_batching(model, [(2, 2)]) == "only a plug-in can read it"
     for use in (
         lambda: model.prepare(backend="native"),
         lambda: model.prepare(backend="fastest"),

@@ -131,7 +131,7 @@ def test_commands_on_a_model(page):
     shutil.copy(DIGITS / "labels.txt", "classes.txt")
     script = "".join(examples(page, "sh")).replace("\\\n", "")
     for_grey = re.sub(r"(--mean|--std) ([\d.]+),\S+", r"\1 \2", script)
-    commands = re.findall(r"^tercel ((?:run|inspect|bench|check) .*)", for_grey, re.M)
+    commands = re.findall(r"^tercel ((?:run|inspect|bench|check) .*)", for_grey, re.MULTILINE)
     assert commands
     for command in commands:
         assert printed(*shlex.split(command, comments=True))
@@ -170,14 +170,14 @@ def test_what_contributing_quotes_is_in_the_source():
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("name", sorted(PAGES))
 def test_links_lead_somewhere(name):
     page = PAGES[name]
-    prose = re.sub(r"```.*?```|`[^`]*`", "code", page.read_text(), flags=re.S)
+    prose = re.sub(r"```.*?```|`[^`]*`", "code", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path

@@ -166,19 +166,16 @@ def requests_of(*values):
     return [{"x": np.array(x)} for x in values]
 
 
-def test_requests_of_one_shape_are_joined_once_that_has_proved_right():
+def test_requests_of_one_shape_are_joined():
     batcher, sizes = batcher_of(LOOK_UP)
-    for expected in [[3, 1, 2, 1]] * Batcher.trials + [[3, 1]]:
-        sizes.clear()
-        answers = batcher.run(requests_of([[1]], [[3, 0]], [[2], [3]]))
-        assert [each["y"].tolist() for each in answers] == [[[10]], [[30, 0]], [[20], [30]]]
-        assert sizes == expected
+    answers = batcher.run(requests_of([[1]], [[3, 0]], [[2], [3]]))
+    assert [each["y"].tolist() for each in answers] == [[[10]], [[30, 0]], [[20], [30]]]
+    assert sizes == [3, 1]
     assert answers[0]["y"].base is None
 
 
 def test_an_error_reaches_only_its_caller():
     batcher, _ = batcher_of(LOOK_UP)
-    batcher.trials = 0
     first, second, third = batcher.run(requests_of([[1]], [[99]], [[2]]))
     assert (first["y"].tolist(), third["y"].tolist()) == ([[10]], [[20]])
     with refusal("bad_input", "99"):
@@ -187,9 +184,6 @@ def test_an_error_reaches_only_its_caller():
 
 def test_a_model_that_mixes_its_rows_is_never_batched():
     batcher, _ = batcher_of("g (float[n] x) => (float[n] y) { m = ReduceMean(x)  y = Sub(x, m) }")
-    for _ in range(2 * Batcher.trials):  # equal requests would hide it
-        batcher.run(requests_of(*np.float32([[1, 3], [1, 3]])))
     with pytest.warns(UserWarning, match="requests run alone"):
         answers = batcher.run(requests_of(*np.float32([[1, 3], [10, 30]])))
     assert [each["y"].tolist() for each in answers] == [[-1, 1], [-10, 10]]
-    assert batcher.rows_of({"x": np.float32([1])}) is None
