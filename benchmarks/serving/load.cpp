@@ -35,6 +35,7 @@ struct Client {
   std::unique_ptr<Connection> connection;
   Sample* sample = nullptr;
   Clock::time_point sent;
+  bool was_answered = false;
 };
 
 std::vector<Sample> read_samples(const std::filesystem::path& folder) {
@@ -66,20 +67,22 @@ class Load {
     }
   }
 
-  /// Gives the latency of each answer that came, and the time that it went on for. It ends on an
-  /// answer, so that one run follows another without a part of a batch.
+  /// Gives the latency of each answer that came, and the time that it went on for. That is at least
+  /// until every client has had a first answer, since a busy server may be slow to accept them.
   std::pair<std::vector<double>, Seconds> run(Seconds duration) {
     constexpr int patience_ms = 30'000;
     std::vector<double> latencies;
     std::vector<epoll_event> events(clients_.size());
     const Clock::time_point start = Clock::now();
-    while (latencies.empty() || Clock::now() - start < duration) {
+    while (latencies.empty() || Clock::now() - start < duration ||
+           !std::ranges::all_of(clients_, &Client::was_answered)) {
       const int count = epoll_wait(poller_, events.data(), std::ssize(events), patience_ms);
       if (count == 0) throw std::runtime_error("the server has stopped answering");
       for (int i = 0; i < count; ++i) {
         Client& client = *static_cast<Client*>(events[i].data.ptr);
         const std::optional<std::string_view> answer = client.connection->receive();
         if (!answer) continue;
+        client.was_answered = true;
         latencies.push_back(Seconds(Clock::now() - client.sent).count());
         if (!client.sample->answers.contains(*answer)) client.sample->answers.emplace(*answer);
         send(client);
