@@ -64,9 +64,10 @@ std::optional<std::string> obstacle_to_batching(const Model& model, std::span<co
     for (size_t i = 0; i < batch->outputs.size(); ++i) {
       Shape stacked = row->outputs[i].shape();
       const bool has_one_row = !stacked.empty() && std::exchange(stacked[0], rows) == 1;
-      if (!has_one_row || stacked != batch->outputs[i].shape())
+      if (!has_one_row || stacked != batch->outputs[i].shape()) {
         return fmt::format("output {:?} has no row for each row of the inputs",
                            program.outputs[i].name);
+      }
     }
     return obstacle_between(*batch, *row, rows);
   });

@@ -12,6 +12,8 @@ set_target_properties(tercel_serve PROPERTIES OUTPUT_NAME tercel-serve
 target_include_directories(tercel_serve PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tercel_serve PRIVATE tercel fmt::fmt Boost::headers CLI11::CLI11
                                            nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
+set_property(SOURCE http/connection.cpp http/server.cpp PROPERTY COMPILE_DEFINITIONS
+             BOOST_ASIO_NO_DEPRECATED)
 set_property(SOURCE service.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 
 target_include_directories(tercel_serve SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

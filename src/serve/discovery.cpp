@@ -79,7 +79,10 @@ std::optional<std::string> latest_version_in(const fs::path& folder) {
 class Finder {
  public:
   void add_path(const fs::path& path) {
-    if (!is_folder(path)) return add(name_of_file(path), {path});
+    if (!is_folder(path)) {
+      add(name_of_file(path), {path});
+      return;
+    }
     const std::vector<fs::path> files = model_files_in(path);
     for (const fs::path& file : files) add_found(name_of_file(file), file);
     if (!files.empty() && files[0].filename() == "saved_model.pb") return;

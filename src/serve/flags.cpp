@@ -22,9 +22,10 @@ void add_seconds(CLI::App& app, const std::string& name, microseconds& value, do
   app.add_option_function<double>(
          name,
          [&value, name, least](double seconds) {
-           if (!(seconds >= least && seconds <= most_seconds))
+           if (!(seconds >= least && seconds <= most_seconds)) {
              throw CLI::ValidationError(name,
                                         fmt::format("expected {} to {}", least, most_seconds));
+           }
            value = from_seconds(seconds);
          },
          fmt::format("{} (default: {})", help, value / std::chrono::seconds(1)))

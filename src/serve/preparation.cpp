@@ -24,8 +24,8 @@ Session planned_session(const Model& model, SessionOptions options) {
   for (size_t i = 0; i < shapes.size(); ++i) options.shapes[model.inputs()[i].name] = shapes[i];
   try {
     return model.prepare(options);
-  } catch (const Error&) {
-    if (has_fixed_shapes(model)) throw;
+  } catch (const Error& error) {
+    if (has_fixed_shapes(model) || error.code() == ErrorCode::invalid_model) throw;
     return plain;  // a guess was wrong
   }
 }

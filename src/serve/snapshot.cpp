@@ -90,8 +90,8 @@ std::vector<ModelFile> read_files(const fs::path& file, const LoadOptions& optio
   std::vector<ModelFile> files{{"", read_whole(file, stamps)}};
   if (file.extension() == ".xml") {
     const fs::path weights = fs::path(file).replace_extension(".bin");
-    if ((stamps[weights] = stamp_of(weights)) != Stamp())
-      files.push_back({"", read_whole(weights, stamps)});
+    stamps[weights] = stamp_of(weights);
+    if (stamps[weights] != Stamp()) files.push_back({"", read_whole(weights, stamps)});
   } else if (file.filename() == "saved_model.pb") {
     stamps[file.parent_path() / "variables/variables.index"] = {};
     for (const fs::path folder : {"variables", "assets"}) {

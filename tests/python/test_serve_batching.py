@@ -13,7 +13,8 @@ WEIGHTS = f"""
     float[1, 4, 1] lstm_w = {{0.1, 0.2, 0.3, 0.4}},
     int64[1] first = {{0}}, int64[1] second = {{1}}, int64[1] last = {{-1}}, int64[1] end = {{-99}},
     int64[2] pairs = {{-1, 2}}, int64[2] by_row = {{-1, 4}}, int64[2] by_column = {{4, -1}},
-    int64[3] heads = {{-1, 2, 2}}, int64[4] shift = {{1, 0, -1, 0}}, int64 zero = {{0}}, int64 one = {{1}}
+    int64[3] heads = {{-1, 2, 2}}, int64[4] shift = {{1, 0, -1, 0}},
+    int64 zero = {{0}}, int64 one = {{1}}
 """
 
 # Each is from x [n, 4] to y.
@@ -24,7 +25,8 @@ APART = {
     "attention": """a = Reshape(x, heads) t = Transpose<perm = [0, 2, 1]>(a) s = MatMul(a, t)
         p = Softmax(s) y = MatMul(p, a)""",
     "convolution": "a = Unsqueeze(x, second) b = Conv(a, filters) y = GlobalMaxPool(b)",
-    "expanded": "s = Shape(x) c = ConstantOfShape<value = float[1] {2}>(s) y = Concat<axis = 1>(x, c)",
+    "expanded": """s = Shape(x) c = ConstantOfShape<value = float[1] {2}>(s)
+        y = Concat<axis = 1>(x, c)""",
     "recurrent": """t = Transpose(x) a = Unsqueeze(t, last)
         all, h = LSTM<hidden_size = 1>(a, lstm_w, lstm_w) y = Squeeze(h, first)""",
     "best": "i = ArgMax<axis = 1>(x) y = Cast<to = 1>(i)",
@@ -47,7 +49,8 @@ MIXING = {
     "total": ("y = ReduceSum(x, first)", 'output "y" has no row for each row'),
     "counted": (f"{ROW_COUNT} f = Cast<to = 1>(n) y = Div(x, f)", "the number of rows"),
     "numbered": (
-        f"{ROW_COUNT} r = Range(zero, n, one) u = Unsqueeze(r, last) f = Cast<to = 1>(u) y = Add(x, f)",
+        f"""{ROW_COUNT} r = Range(zero, n, one) u = Unsqueeze(r, last) f = Cast<to = 1>(u)
+        y = Add(x, f)""",
         "the number of rows",
     ),
     "found": ("p = NonZero(x) t = Transpose(p) y = Cast<to = 1>(t)", "values steer"),

@@ -164,6 +164,8 @@ def test_it_does_not_start_on_a_mistake(tmp_path):
     assert f'cannot load "m": "{twin}" is not an ONNX model' in error(twin)
     write_model(twin, "g (seq(float) x) => (int64 y) { y = SequenceLength(x) }")
     assert "which the protocol cannot carry" in error(twin)
+    write_model(twin, "g (float[n] x) => (int64[n] y) { y = Relu(x) }")
+    assert "is declared as int64" in error(twin)
 
 
 def test_no_request_is_dropped_by_a_replacement(tmp_path):

@@ -45,7 +45,10 @@ void Connection::start(bool is_one_too_many) {
   asio::post(socket_.get_executor(), [this, self = shared_from_this(), is_one_too_many] {
     error_code ignored;
     socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-    if (!is_one_too_many) return await_request();
+    if (!is_one_too_many) {
+      await_request();
+      return;
+    }
     refuse_and_close(
         error_response({Fault::overloaded, fmt::format("the server has all of its {} connections",
                                                        all_.settings.max_connections)}));
@@ -77,7 +80,10 @@ void Connection::watch_clock() {
 
 void Connection::on_timeout() {
   timer_.expires_at({});
-  if (phase_ != Phase::reading) return close();
+  if (phase_ != Phase::reading) {
+    close();
+    return;
+  }
   error_code ignored;
   socket_.cancel(ignored);
   const std::chrono::duration<double> limit = all_.settings.client_timeout;
@@ -97,9 +103,8 @@ void Connection::read() {
                           [this, self = shared_from_this(), kept](error_code error, size_t count) {
                             if (phase_ != Phase::idle && phase_ != Phase::reading)
                               return;  // it timed out
-                            if (error) return close();
                             unread_ = {buffer_.get(), kept + count};
-                            parse();
+                            error ? close() : parse();
                           });
 }
 
@@ -122,7 +127,8 @@ void Connection::parse() {
     if (held_bytes_ > 0 && all_.held_bytes > most)
       refuse(Fault::overloaded, "the server is receiving or sending too many bytes at once");
   } catch (...) {
-    return refuse_and_close(error_response(current_failure()));
+    refuse_and_close(error_response(current_failure()));
+    return;
   }
   parser_->is_done() ? dispatch() : read();
 }
@@ -161,8 +167,11 @@ void Connection::watch_peer() {
     if (error || phase_ != Phase::waiting) return;
     char byte = 0;
     const ssize_t count = recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT);
-    if (count < 0 && errno == EAGAIN) return watch_peer();
-    if (count <= 0) *gone_ = true;
+    if (count < 0 && errno == EAGAIN) {
+      watch_peer();
+    } else if (count <= 0) {
+      *gone_ = true;
+    }
   });
 }
 
@@ -174,13 +183,20 @@ void Connection::write(Response response) {
   hold(body_.size());
   asio::async_write(socket_, std::array{asio::buffer(head_), asio::buffer(body_)},
                     [this, self = shared_from_this()](error_code error, size_t) {
-                      std::string().swap(body_);
-                      hold(0);
-                      if (error) return close();
-                      if (keeps_alive_) return await_request();
-                      socket_.shutdown(Socket::shutdown_send, error);
-                      linger(Clock::now() + all_.settings.client_timeout);
+                      error ? close() : on_written();
                     });
+}
+
+void Connection::on_written() {
+  std::string().swap(body_);
+  hold(0);
+  if (keeps_alive_) {
+    await_request();
+    return;
+  }
+  error_code ignored;
+  socket_.shutdown(Socket::shutdown_send, ignored);
+  linger(Clock::now() + all_.settings.client_timeout);
 }
 
 void Connection::refuse_and_close(Response response) {

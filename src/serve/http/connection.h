@@ -61,6 +61,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void dispatch();
   void watch_peer();
   void write(Response response);
+  void on_written();
   void refuse_and_close(Response response);
   void linger(Clock::time_point end);
   void close();

@@ -70,9 +70,10 @@ std::string model_config(const ModelInfo& model) {
               {"max_batch_size", is_batched ? model.batching.largest : 0},
               {"input", tensor_config(model, model.signature.inputs)},
               {"output", tensor_config(model, model.signature.outputs)}};
-  if (is_batched)
+  if (is_batched) {
     config["dynamic_batching"]["max_queue_delay_microseconds"] =
         model.batching.longest_wait.count();
+  }
   return config.dump();
 }
 

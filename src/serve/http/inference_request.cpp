@@ -66,6 +66,12 @@ class Decoder {
     });
   }
 
+  template <class Read>
+  void read_only_parameter(std::string_view name, const Read& read) {
+    json_.object(
+        [&](std::string_view key) { key == name ? read() : skip_unless_lacking(json_, key); });
+  }
+
   int64_t read_count() {
     JsonReader start = json_;
     const int64_t count = json_.integer();
@@ -96,15 +102,15 @@ class Decoder {
       } else if (key == "data" && !input.data) {
         input.data = json_;
         // Unless the type and the shape came first, it takes a second pass.
-        if (!input.has_header()) return json_.skip();
-        array = read_elements(json_, input.header());
+        if (input.has_header()) {
+          array = read_elements(json_, input.header());
+        } else {
+          json_.skip();
+        }
       } else if (key == "name" || key == "datatype" || key == "shape" || key == "data") {
         refuse(Fault::bad_request, "an input has {} twice", in_quotes(key));
       } else if (key == "parameters") {
-        json_.object([&](std::string_view name) {
-          if (name != "binary_data_size") return skip_unless_lacking(json_, name);
-          input.binary_size = read_count();
-        });
+        read_only_parameter("binary_data_size", [&] { input.binary_size = read_count(); });
       } else {
         json_.skip();
       }
@@ -145,10 +151,7 @@ class Decoder {
       if (key == "name") {
         name = json_.string();
       } else if (key == "parameters") {
-        json_.object([&](std::string_view parameter) {
-          if (parameter != "binary_data") return skip_unless_lacking(json_, parameter);
-          binary = json_.boolean();
-        });
+        read_only_parameter("binary_data", [&] { binary = json_.boolean(); });
       } else {
         json_.skip();
       }

@@ -30,13 +30,18 @@ bool read_value(JsonReader& json, T& value) {
   return error == std::errc() && end == digits.end();
 }
 
+/// Strict JSON can have these only in quotes. Empty if none comes next.
+std::string_view read_quoted_word(JsonReader& json) {
+  for (const std::string_view word : {R"("NaN")", R"("Infinity")", R"("-Infinity")"}) {
+    if (json.take(word)) return word.substr(1, word.size() - 2);
+  }
+  return {};
+}
+
 template <std::floating_point T>
 bool read_value(JsonReader& json, T& value) {
   std::string_view digits = json.number();
-  // Strict JSON can only have these in quotes.
-  for (const std::string_view word : {R"("NaN")", R"("Infinity")", R"("-Infinity")"}) {
-    if (digits.empty() && json.take(word)) digits = word.substr(1, word.size() - 2);
-  }
+  if (digits.empty()) digits = read_quoted_word(json);
   const std::errc error = std::from_chars(digits.begin(), digits.end(), value).ec;
   if (error != std::errc::result_out_of_range) return error == std::errc();
   // One that is too small is only rounded.

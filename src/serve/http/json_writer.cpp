@@ -25,7 +25,10 @@ void append_value(std::string& out, T value) {
   if constexpr (std::same_as<T, float>) {
     // Clients read a double and then narrow it. This is the one float whose shortest digits do not
     // survive being rounded twice.
-    if (std::abs(value) == 7.038531e-26F) return append_value(out, double{value});
+    if (std::abs(value) == 7.038531e-26F) {
+      append_value(out, double{value});
+      return;
+    }
   }
   std::array<char, 32> digits;
   char* end = std::to_chars(digits.begin(), digits.end(), value).ptr;

@@ -22,9 +22,10 @@ void check_origin(const Message& message) {
   }
   // A picture or a script is fetched without an Origin. A link may lead here.
   const bool is_foreign = message.fetch_site == "cross-site" || message.fetch_site == "same-site";
-  if (is_foreign && !(message.fetch_mode == "navigate" && message.target == "/"))
+  if (is_foreign && !(message.fetch_mode == "navigate" && message.target == "/")) {
     refuse(Fault::forbidden, "Sec-Fetch-Site: expected same-origin, received {}",
            message.fetch_site);
+  }
 }
 
 void check_host(const Message& message, std::span<const std::string> allowed) {

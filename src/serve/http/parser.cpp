@@ -12,7 +12,7 @@ namespace beast = boost::beast;
 using beast::error_code;
 using beast::string_view;
 
-constexpr auto kept_headers = std::to_array<std::pair<const char*, std::string Message::*>>({
+constexpr auto kept_headers = std::to_array<std::pair<std::string_view, std::string Message::*>>({
     {"Host", &Message::host},
     {"Origin", &Message::origin},
     {"Sec-Fetch-Site", &Message::fetch_site},
@@ -36,7 +36,7 @@ class Parser::State final : public beast::http::basic_parser<true> {
   Message message;
   size_t header_bytes = 0;
 
- private:
+ protected:
   void expect_room(uint64_t bytes) const {
     if (bytes <= max_body_bytes_) return;
     refuse(Fault::too_large, "expected a body of at most {} bytes, received {}{}", max_body_bytes_,
@@ -58,7 +58,7 @@ class Parser::State final : public beast::http::basic_parser<true> {
              in_quotes({value.data(), value.size()}));
     }
     for (const auto& [kept, member] : kept_headers) {
-      if (!beast::iequals(name, kept)) continue;
+      if (!beast::iequals(name, {kept.data(), kept.size()})) continue;
       std::string& text = message.*member;
       text.append(text.empty() ? "" : ", ").append(value.data(), value.size());
     }
@@ -86,6 +86,7 @@ class Parser::State final : public beast::http::basic_parser<true> {
   void on_chunk_header_impl(uint64_t, string_view, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
+ private:
   size_t max_body_bytes_;
 };
 

@@ -38,12 +38,12 @@ std::vector<std::string> segments_of(std::string_view target) {
   return segments;
 }
 
-/// Calls `member` for each member of a body that may also be empty.
-template <class Member>
-void read_body(const Message& message, const Member& member) {
+/// Has `read` read one member of a body that may lack it, or be empty.
+template <class Read>
+void read_member(const Message& message, std::string_view name, const Read& read) {
   if (message.body.empty()) return;
   JsonReader json(message.body);
-  json.object([&](std::string_view key) { member(json, key); });
+  json.object([&](std::string_view key) { key == name ? read(json) : json.skip(); });
   json.expect_end();
 }
 
@@ -101,7 +101,8 @@ void Router::handle(Message message, const Reply& reply) const {
       Response response = error_response(405, fmt::format("expected the method {}, received {}",
                                                           route->method, in_quotes(method)));
       response.add_header("Allow", route->method);
-      return reply(std::move(response));
+      reply(std::move(response));
+      return;
     }
     decompress(message, service_.settings().max_request_bytes);
     Call call{message, {}, reply};
@@ -159,15 +160,11 @@ void Router::add_model_routes() {
 void Router::add_repository_routes() {
   add("POST", "/v2/repository/index", [this](Call& call) {
     bool only_ready = false;
-    read_body(call.message, [&](JsonReader& json, std::string_view key) {
-      if (key != "ready") return json.skip();
-      only_ready = json.boolean();
-    });
+    read_member(call.message, "ready", [&](JsonReader& json) { only_ready = json.boolean(); });
     call.reply(json_response(repository_index(service_.index(), only_ready)));
   });
   add("POST", "/v2/repository/models/*/load", [this](Call& call) {
-    read_body(call.message, [](JsonReader& json, std::string_view key) {
-      if (key != "parameters") return json.skip();
+    read_member(call.message, "parameters", [](JsonReader& json) {
       json.object([](std::string_view name) { refuse_load_parameter(name); });
     });
     service_.load(call.stars[0], answer_to_load(call.reply));

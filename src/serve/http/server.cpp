@@ -79,8 +79,7 @@ class Server final : public FrontEnd {
   }
 
   ~Server() override {
-    // For the answers that `Service::stop` gave.
-    drain(Clock::now() + 500ms);
+    await_closing(Clock::now() + 500ms);  // for the answers that `Service::stop` gave
     door_.stop();
     apart_.stop();
     for (Loop& loop : loops_) loop.stop();
@@ -90,14 +89,15 @@ class Server final : public FrontEnd {
 
   void drain(Clock::time_point deadline) override {
     all_.draining = true;
-    std::promise<void> closed;
-    asio::post(door_.executor(), [&] {
+    const auto closed = std::make_shared<std::promise<void>>();
+    const std::future<void> is_closed = closed->get_future();
+    asio::post(door_.executor(), [this, closed] {
       accept_all();  // to their clients, these are connected already
       error_code ignored;
       acceptor_.close(ignored);
-      closed.set_value();
+      closed->set_value();
     });
-    closed.get_future().wait();
+    is_closed.wait();
 
     std::unique_lock lock(all_.mutex);
     const auto open = all_.open;
@@ -105,15 +105,22 @@ class Server final : public FrontEnd {
     for (const auto& [key, weak] : open) {
       if (const auto connection = weak.lock()) connection->drain();
     }
-    lock.lock();
-    all_.one_closed.wait_until(lock, deadline, [&] { return all_.open.empty(); });
+    await_closing(deadline);
   }
 
  private:
+  void await_closing(Clock::time_point deadline) {
+    std::unique_lock lock(all_.mutex);
+    all_.one_closed.wait_until(lock, deadline, [&] { return all_.open.empty(); });
+  }
+
   void await_clients() {
     acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code) {
       if (!acceptor_.is_open()) return;
-      if (accept_all()) return await_clients();
+      if (accept_all()) {
+        await_clients();
+        return;
+      }
       pause_.expires_after(50ms);
       pause_.async_wait([this](error_code) { await_clients(); });
     });
