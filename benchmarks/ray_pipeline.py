@@ -170,7 +170,8 @@ def pickling(path: Path) -> Iterator[str]:
     ):
         buffers: list[pickle.PickleBuffer] = []
         data = pickle.dumps(model, protocol, buffer_callback=None if in_band else buffers.append)
-        dumps = partial(pickle.dumps, model, protocol, buffer_callback=None if in_band else id)
+        drop = None if in_band else pickle.PickleBuffer.release
+        dumps = partial(pickle.dumps, model, protocol, buffer_callback=drop)
         loads = partial(pickle.loads, data, buffers=buffers)
         yield f"| {name} | {milliseconds(dumps)} | {milliseconds(loads)} |"
 

@@ -62,8 +62,8 @@ Memory map(const Descriptor& file, int64_t offset, int64_t bytes) {
   void* start = room;
   size_t left = reserved;
   std::align(huge_page_bytes, length, start, left);
-  const Memory memory(static_cast<std::byte*>(start),
-                      [room, reserved](std::byte*) { munmap(room, reserved); });
+  Memory memory(static_cast<std::byte*>(start),
+                [room, reserved](std::byte*) { munmap(room, reserved); });
   if (mmap(start, length, PROT_READ, MAP_SHARED | MAP_FIXED, file.number(), offset) == MAP_FAILED)
     return nullptr;
   // Most systems give shared memory huge pages in no other way.
