@@ -112,7 +112,7 @@ Tensor take_batched(const Tensor& x, const Tensor& indices, int64_t axis, int64_
   if (batch_rank == 0) return take(x, indices, axis);
   const int chosen = resolve_axis(axis, x.rank());
   const auto batch = static_cast<int>(batch_rank < 0 ? batch_rank + indices.rank() : batch_rank);
-  require(batch >= 0 && batch <= std::min(chosen, indices.rank()) &&
+  require(batch_rank >= -indices.rank() && batch_rank <= indices.rank() && batch <= chosen &&
               indices.shape().range(0, batch) == x.shape().range(0, batch),
           "indices of shape {} with {} batch axes do not fit axis {} of {}", indices.shape(),
           batch_rank, axis, x.shape());

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "core/elements.h"
 #include "core/fail.h"
 #include "ops/axes.h"
 #include "ops/precision.h"
@@ -93,7 +94,7 @@ class AxisResizer {
   Tensor blend(const Tensor& x) const {
     const double squeeze = options_.antialias ? std::min(scale_, 1.0) : 1;
     const double radius = options_.interpolation == Interpolation::linear ? 1 : 2;
-    const auto reach = static_cast<int64_t>(std::ceil(radius / squeeze));
+    const int64_t reach = element_count({convert<int64_t>(std::ceil(radius / squeeze))});
     const double steps = options_.table_steps;
     const Tensor at = steps > 0 ? round(sources() * steps) / steps : sources();
     const Tensor taps = floor(at) + expand_dims(count_up(2 * reach) - (reach - 1), 1);

@@ -213,3 +213,47 @@ def test_damage_gives_an_error_or_a_model(name):
         except tercel.Error:
             refusals += 1
     assert refusals > 0
+
+
+def test_operators_run_or_refuse_whatever_their_arguments():
+    rng = random.Random(0)
+    pool = ["x", "y", "i", "0", "1", "2", "0.5", "False", "None", "[1]", "[2, 2]", "[x, y]"]
+    page = (FOLDER.parents[2] / "docs/operators.md").read_text()
+    table = page.split("## `pytorch`:")[1].split("##")[0]
+    names = {
+        name for row in table.splitlines()[4:-1] for name in row.split(" | ")[1][:-2].split(", ")
+    }
+
+    def runs(name):
+        shape = rng.choice([[4], [4, 4], [2, 2, 4], [2, 2, 4, 4]])
+        inputs = {"x": np.ones(shape, "f"), "y": np.ones(shape, "f")}
+        arguments = ["x" if rng.random() < 0.8 else rng.choice(pool)]
+        for _ in range(10):
+            arguments += rng.choices(pool, k=rng.randrange(2))
+            body = f"i = torch.to(y, 4)\nreturn torch.{name}({', '.join(arguments)})"
+            try:
+                return bool(run(scripted(body, "x: Tensor, y: Tensor"), **inputs))
+            except tercel.Error as error:
+                if "is missing" not in str(error):
+                    break
+        return False
+
+    assert sum(any(runs(name) for _ in range(12)) for name in sorted(names)) > len(names) / 2
+
+
+@pytest.mark.parametrize(
+    ("call", "shape", "message"),
+    [
+        ("split(x, -1)[0]", [0], "cannot have the length -1"),
+        ("diag_embed(x, torch.sub(-9223372036854775807, 1))", [2], "too many elements"),
+        (
+            "_upsample_bilinear2d_aa(x, [2, 2], False, 1e-30, 1e-30)",
+            [1, 1, 4, 4],
+            "too many elements",
+        ),
+        ("_trilinear(x, x, x, [4294967296], [0], [0], [0])", [2], "4294967296 is out of range"),
+    ],
+)
+def test_arguments_at_the_ends_of_their_ranges_are_refused(call, shape, message):
+    with pytest.raises(tercel.Error, match=message):
+        run(scripted(f"return torch.{call}"), x=np.ones(shape, "f"))

@@ -129,7 +129,7 @@ class Attention {
       routines_->mask_row(head.scores + r * score_stride_,
                           head.kept + (first + r) * kept_.row_stride(), keys);
     }
-    const int64_t stride = mask_.row_stride();
+    const int64_t stride = head.mask == nullptr ? 0 : mask_.row_stride();
     routines_->softmax({head.scores, head.scores, count, keys, score_stride_, scale_,
                         head.mask == nullptr ? nullptr : head.mask + first * stride, stride,
                         totals});

@@ -1,3 +1,4 @@
+#include "formats/arguments.h"
 #include "formats/pytorch/operators/common.h"
 #include "graph/node.h"
 #include "ops/determinant.h"
@@ -36,8 +37,9 @@ Tensor bilinear(Args a) {
 
 Tensor trilinear(Args a) {
   const auto spread = [&](std::string_view name, std::string_view axes) {
+    const Tensor x = a.tensor(name);
     const Integers added = a.integers(axes);
-    return xp::expand_dims(a.tensor(name), Axes(added.begin(), added.end()));
+    return xp::expand_dims(x, distinct_axes(added, x.rank() + static_cast<int>(added.size())));
   };
   const Tensor all = spread("i1", "expand1") * spread("i2", "expand2") * spread("i3", "expand3");
   return sum(all, a.with_self(all).axes("sumdim"));

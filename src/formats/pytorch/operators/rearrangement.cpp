@@ -122,7 +122,7 @@ Tensor shuffle_channels(Args a) {
 }
 
 Tensor embed_diagonal(Args a) {
-  const int64_t offset = a.integer("offset", 0);
+  const int64_t offset = std::max(a.integer("offset", 0), -INT64_MAX);
   const Tensor x = a.self();
   const int64_t above = element_count({std::max<int64_t>(offset, 0)});
   const Tensor row = ops::pad_axis(x, -1, above, above - offset, 0);

@@ -103,7 +103,8 @@ Tensors cut_at(const Tensor& x, int64_t axis, const Integers& ends) {
 }
 
 Tensors pieces_of(const Tensor& x, int64_t axis, int64_t length) {
-  require(length > 0 || x.extent(axis) == 0, "a piece cannot have the length {}", length);
+  require(length > 0 || (length == 0 && x.extent(axis) == 0), "a piece cannot have the length {}",
+          length);
   Integers ends;
   for (int64_t end = length; end < x.extent(axis); end += length) ends.push_back(end);
   return cut_at(x, axis, ends);
