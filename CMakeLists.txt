@@ -5,6 +5,7 @@ option(TERCEL_BUILD_PYTHON "Build the Python package, into python/ in the build 
 option(TERCEL_BUILD_TESTS "Build the C++ tests" OFF)
 option(TERCEL_CUDA "Build the CUDA path, which needs no toolkit until it runs" ON)
 option(TERCEL_SERVER "Build tercel-serve, the program behind `tercel serve`" ON)
+option(TERCEL_SANITIZE "Build under AddressSanitizer and UBSan, with the fuzzers" OFF)
 option(TERCEL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +23,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errn
 include(cmake/dependencies.cmake)
 include(cmake/exports.cmake)
 include(cmake/layers.cmake)
+if(TERCEL_SANITIZE)
+  include(cmake/sanitizers.cmake)
+endif()
 add_subdirectory(src)
 add_subdirectory(src/cli)
 add_subdirectory(plugins)
@@ -39,6 +43,10 @@ endif()
 
 tercel_stop_if_packages_are_missing()
 include(cmake/install.cmake)
+
+if(TERCEL_BUILD_TESTS OR TERCEL_SANITIZE)
+  add_subdirectory(tests/fuzz)
+endif()
 
 if(TERCEL_BUILD_TESTS)
   enable_testing()

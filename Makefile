@@ -12,6 +12,9 @@ BENCH_FLAGS ?=
 BUNDLE_BUILD ?= $(BUILD)-bundle
 WHEEL_BUILD ?= $(BUILD)-wheel
 OPENCL_DEVICE ?= opencl
+FUZZ_BUILD ?= $(BUILD)-fuzz
+FUZZ_TARGETS ?= $$($(FUZZ_BUILD)/bin/tercel-fuzz 2> /dev/null)
+FUZZ_FLAGS ?= -max_total_time=600
 
 venv := $(CURDIR)/.venv
 sudo := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -27,6 +30,7 @@ wanted_packages += $(if $(filter %interop,$(MAKECMDGOALS)),libgl1 libglib2.0-0)
 wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-dev ocl-icd-opencl-dev)
 # Likewise for the load generator.
 wanted_packages += $(if $(filter bench-serving lint,$(MAKECMDGOALS)),libnghttp2-dev)
+wanted_packages += $(if $(filter fuzz sanitize,$(MAKECMDGOALS)),clang-19 libclang-rt-19-dev)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
@@ -66,6 +70,32 @@ $(BUILD)/wasm/%.wasm: %.c examples/wasm/wasi_nn.h | packages
 test: all
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	$(pytest)
+
+.PHONY: sanitized-library sanitize fuzz
+sanitized-library: packages
+	cmake -S . -B $(FUZZ_BUILD) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+	  -DCMAKE_BUILD_TYPE=None -DTERCEL_SANITIZE=ON -DTERCEL_CUDA=OFF -DTERCEL_SERVER=OFF \
+	  $(filter-out -DTERCEL_WERROR%,$(CMAKE_FLAGS))
+	cmake --build $(FUZZ_BUILD) --parallel $(JOBS) --target tercel
+
+# The ordinary build's tests get the instrumented library, which spares compiling them again.
+sanitize: all sanitized-library
+	LD_PRELOAD="$$(clang++-19 -print-file-name=libclang_rt.asan-$$(uname -m).so) $(FUZZ_BUILD)/src/libtercel.so" \
+	  ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	  $(BUILD)/tests/tercel_tests --gtest_brief=1 --gtest_filter='-*Cuda*:*Oclgrind*:*OpenCl*:*Gpu*'
+
+fuzz: sanitized-library $(FUZZ_BUILD)/corpus
+	cmake --build $(FUZZ_BUILD) --parallel $(JOBS) --target tercel_fuzz
+	for target in $(FUZZ_TARGETS); do \
+	  TERCEL_FUZZ_TARGET=$$target $(FUZZ_BUILD)/bin/tercel-fuzz $(FUZZ_FLAGS) \
+	    -artifact_prefix=$(FUZZ_BUILD)/$$target- $(FUZZ_BUILD)/corpus/$$target || exit; \
+	done
+
+seeding_tests = onnx_ microsoft openvino tflite tensorflow pytorch safetensors cli_arrays cli_pictures cli_run fork
+$(FUZZ_BUILD)/corpus: | all
+	TERCEL_FUZZ_SEEDS=$@.partial PATH="$(abspath $(BUILD))/bin:$$PATH" $(python) -m pytest \
+	  -p tests.fuzz.seeds -k 'not damage and not opencl' $(wildcard $(seeding_tests:%=tests/python/test_%*.py))
+	mv $@.partial $@
 
 test-pretrained: all .venv/pretrained.installed
 	$(pytest) -m pretrained

@@ -16,6 +16,13 @@ namespace {
 
 constexpr int64_t huge_page_bytes = int64_t{2} << 20;
 
+// AddressSanitizer guards only the heap, and would not see an overrun into a block's slack.
+#ifdef TERCEL_EXACT_BLOCKS
+constexpr bool are_blocks_exact = true;
+#else
+constexpr bool are_blocks_exact = false;
+#endif
+
 std::byte* aligned_up(void* block, int64_t alignment) {
   const auto address = reinterpret_cast<intptr_t>(block);
   return static_cast<std::byte*>(block) + (round_up(address, alignment) - address);
@@ -52,7 +59,8 @@ void count(int64_t bytes) {
 Memory from_heap(int64_t bytes) {
   count(bytes);
   // Aligned by hand, since aligned_alloc bypasses malloc's per-thread cache.
-  void* block = std::malloc(bytes + cache_line_bytes);
+  void* block =
+      are_blocks_exact ? memalign(cache_line_bytes, bytes) : std::malloc(bytes + cache_line_bytes);
   if (block == nullptr) refuse(bytes);
   return {aligned_up(block, cache_line_bytes), [block, bytes](std::byte*) {
             std::free(block);
@@ -85,7 +93,8 @@ Memory within_budget(Memory (&source)(int64_t), int64_t bytes) {
 Memory allocate(int64_t bytes) { return within_budget(from_heap, bytes); }
 
 Memory allocate_pages(int64_t bytes) {
-  return within_budget(bytes < huge_page_bytes / 16 ? from_heap : from_pages, bytes);
+  return within_budget(are_blocks_exact || bytes < huge_page_bytes / 16 ? from_heap : from_pages,
+                       bytes);
 }
 
 void prefer_huge_pages(const Memory& block, int64_t bytes) {
