@@ -90,6 +90,35 @@ Tensors quantized_epilogues(Source& s, DType dtype, int64_t groups) {
           quantized(layer() + round(s.poisoned(shape) * 50))};
 }
 
+/// Each has its bytes from a 1x1 layer, which some compute for themselves.
+Tensors quantized_depthwise(Source& s, DType dtype) {
+  const auto layer = [&](const Tensor& x, int64_t outputs, const Window& window, int64_t groups) {
+    Shape shape{outputs, x.extent(1) / groups};
+    for (const WindowAxis& axis : window) shape.push_back(axis.size);
+    const Tensor weights = ops::dequantize(constant(bytes(s, shape, DType::i8)),
+                                           coding(0x1p-8, DType::i8, outputs == 21 ? 3 : 0));
+    const Tensor sums = conv(ops::dequantize(x, coding(1, dtype, 93)), weights, window, groups);
+    // So fine a scale is past what a tile can finish by itself.
+    const double scale = outputs == 19 ? 0x1p-9 : 2;
+    return ops::quantize(clip(sums, -150, 99), coding(scale, dtype, 40), dtype);
+  };
+  Tensors results;
+  for (const int64_t channels : {3, 19, 21, 37, 75}) {
+    const Tensor x = data(bytes(s, {2, channels == 3 ? 5 : 8, 13, 9}, dtype));
+    for (const Window& window :
+         {square(3, 1, 1), square(5, 2, 2), square(2, 5, 7), square(3, 1, 2, 2), square(1, 1, 0),
+          Window{{2, 1, 1, 0, 1}, {3, 2, 1, 1, 0}}, Window{{}, {7, 1, 1, 6, 0}}}) {
+      results.push_back(layer(layer(x, channels, square(1, 1, 0), 1), channels, window, channels));
+    }
+  }
+  const Tensor tall = layer(data(bytes(s, {1, 4, 71, 67}, dtype)), 16, square(1, 1, 0), 1);
+  const Tensor line = layer(data(bytes(s, {3, 12, 50}, dtype)), 70, {{}}, 1);
+  results.push_back(layer(tall, 16, square(3, 1, 1), 16));
+  results.push_back(layer(line, 70, {{4, 1, 1, 3, 0}}, 70));
+  results.push_back(layer(data(bytes(s, {1, 3, 9, 131}, dtype)), 9, square(3, 2, 1), 1));
+  return results;
+}
+
 }  // namespace
 
 std::vector<Case> narrow_cases() {
@@ -100,6 +129,8 @@ std::vector<Case> narrow_cases() {
                      [=](Source& s) { return quantized_epilogues(s, dtype, 1); }});
     cases.push_back({fmt::format("depthwise_{}", dtype), "depthwise",
                      [=](Source& s) { return quantized_epilogues(s, dtype, 35); }});
+    cases.push_back({fmt::format("expanded_depthwise_{}", dtype), "depthwise",
+                     [=](Source& s) { return quantized_depthwise(s, dtype); }});
     cases.push_back(
         {fmt::format("conversions_{}", dtype), "elementwise", [=](Source& s) -> Tensors {
            const Tensor x = round(s.poisoned({7, 131}) * 900) / 4;
@@ -107,6 +138,7 @@ std::vector<Case> narrow_cases() {
            const Tensor coded = data(bytes(s, {7, 131}, dtype));
            return {quantize_bytes(x, scalar(DType::f32, 0.5), zeros),
                    quantize_bytes(x * 1e30, s.weight({131}), zeros),
+                   quantize_bytes(x + 32800, scalar(DType::f32, 1), zeros),
                    dequantize_bytes(coded, s.weight({131}), zeros), cast(coded, DType::f32)};
          }});
   }

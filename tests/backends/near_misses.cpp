@@ -285,9 +285,15 @@ class Patterns {
 
   Tensor byte_pool() {
     const Tensor x = s_.input({1, few(), 4, 5}, byte_type());
-    return cast(max_pool(s_.chance(2) ? x - 60 : x, square(2, s_.between(1, 2), s_.between(0, 1))),
-                DType::f32) /
-           64;
+    const Tensor bytes = s_.chance(2) ? x - 60 : x;
+    const Window window = square(2, s_.between(1, 2), s_.between(0, misses() ? 2 : 1));
+    if (s_.chance(3)) return cast(max_pool(bytes, window), DType::f32) / 64;
+    const ops::Quantization coding{scalar(DType::f32, misses() ? -0.03 : 0.03),
+                                   scalar(x.dtype(), 7)};
+    const ops::Quantization again{misses() ? scalar(DType::f32, 0.01) : coding.scale,
+                                  misses() ? scalar(x.dtype(), 9) : coding.zero_point};
+    const Tensor pooled = noted(max_pool(noted(ops::dequantize(bytes, coding)), window));
+    return ops::dequantize(ops::quantize(pooled, again, x.dtype()), again);
   }
 
   Tensor unpooling() {

@@ -51,7 +51,7 @@ CpuPlan::Parts lower(const Graph& graph, Folding folding, const Target& target) 
     const Group& group = schedule.groups[index];
     if (builder.lower_if_idle(group)) continue;
     if (target.fuses && index + 1 < schedule.groups.size() &&
-        feeds_depthwise(graph, group, schedule.groups[index + 1])) {
+        feeds_depthwise(graph, *target.routines, group, schedule.groups[index + 1])) {
       const Group& depthwise = schedule.groups[++index];
       builder.describe(label_of(group) + "; " + label_of(depthwise));
       lower_depthwise(builder, depthwise, &group);

@@ -2,6 +2,8 @@
 
 #include "graph/quantized.h"
 
+#include <algorithm>
+
 #include "core/shapes.h"
 #include "passes/match.h"
 #include "passes/rules/rules.h"
@@ -88,6 +90,14 @@ int64_t depth_of(const Tensor& layer) {
   return is<kind::Conv>(layer) ? weights.size() / layer.extent(1) : weights.extent(-2);
 }
 
+/// Whether `x` dequantizes with one known scale, which keeps all the bytes apart and in order.
+bool decodes_in_order(const Tensor& x) {
+  if (!is<kind::Dequantize>(x) || input_of(x).shape() != x.shape() || input_of(x, 2).size() != 1)
+    return false;
+  const double scale = scalar_value(input_of(x, 1)).value_or(0);
+  return scale > 0x1p-100 && scale < 0x1p100;
+}
+
 constexpr int64_t largest_product = int64_t{255} * 255;
 
 }  // namespace
@@ -124,12 +134,29 @@ Tensor scale_after_layer(const Tensor& x, const Context&) {
   return with_inputs(x, {input_of(x, 0), cast(b->bytes, DType::f32)}) * scales;
 }
 
-Tensor pool_bytes_as_floats(const Tensor& x, const Context&) {
+Tensor pool_before_dequantizing(const Tensor& x, const Context&) {
   const auto* pool = as<kind::Pool>(x);
-  if (pool == nullptr || pool->function != kind::Pool::Function::max || !is_byte(x.dtype()))
+  if (pool == nullptr || pool->function != kind::Pool::Function::max) return {};
+  // A window that holds only padding gives minus infinity, which no byte stands for.
+  const auto meets_image = [](const WindowAxis& axis) {
+    return axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size;
+  };
+  const Tensor& decoded = input_of(x);
+  if (!decodes_in_order(decoded) || decoded.size() == 0 ||
+      !std::ranges::all_of(pool->window, meets_image)) {
     return {};
-  return quantize_bytes(max_pool(cast(input_of(x), DType::f32), pool->window),
-                        scalar(DType::f32, 1), scalar(x.dtype(), 0));
+  }
+  return dequantize_bytes(max_pool(input_of(decoded), pool->window), input_of(decoded, 1),
+                          input_of(decoded, 2));
+}
+
+Tensor drop_requantizing(const Tensor& x, const Context&) {
+  if (!is<kind::Quantize>(x) || !decodes_in_order(input_of(x))) return {};
+  const Tensor& decoded = input_of(x);
+  const auto is_kept = [&](int operand) {
+    return identity_of(input_of(x, operand)) == identity_of(input_of(decoded, operand));
+  };
+  return is_kept(1) && is_kept(2) ? input_of(decoded) : Tensor();
 }
 
 // An integer bias is added after the conversion, where kernels add a bias.

@@ -53,7 +53,8 @@ Tensor share_repeated_heads(const Tensor& x, const Context& context);
 Tensor fuse_integer_layer(const Tensor& x, const Context& context);
 Tensor quantize_layer(const Tensor& x, const Context& context);
 Tensor scale_after_layer(const Tensor& x, const Context& context);
-Tensor pool_bytes_as_floats(const Tensor& x, const Context& context);
+Tensor pool_before_dequantizing(const Tensor& x, const Context& context);
+Tensor drop_requantizing(const Tensor& x, const Context& context);
 Tensor convert_before_bias(const Tensor& x, const Context& context);
 
 // blocks.cpp

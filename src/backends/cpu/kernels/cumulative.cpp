@@ -10,7 +10,11 @@ void lower_cumulative(PlanBuilder& builder, const Group& group) {
   const View& source = builder.view(input_of(x));
   const Axes order = source.layout.order();
   const Lines lines = *lines_in(order, x.shape(), {axis});
-  const StripLoop strips(lines, most_accumulated_columns, builder.threads(), 1);
+  // Threads that go down the same short rows side by side would fetch each other's lines ahead.
+  constexpr int64_t least_share_bytes = 16 << 10;
+  const int64_t shares = std::max<int64_t>(lines.inner * size_of(x.dtype()) / least_share_bytes, 1);
+  const auto threads = static_cast<int>(std::min<int64_t>(builder.threads(), lines.outer * shares));
+  const StripLoop strips(lines, most_accumulated_columns, threads, 1);
   Step step(builder);
   const Place input = step.read(builder.dense(source, order));
   const Place output = step.write(builder.result(x, order));

@@ -37,7 +37,8 @@ void lower_attention_slopes(PlanBuilder& builder, const Group& group);
 
 bool is_depthwise(const Tensor& conv);
 /// Whether `first` is a 1x1 convolution that can be computed inside the depthwise one after it.
-bool feeds_depthwise(const Graph& graph, const Group& first, const Group& second);
+bool feeds_depthwise(const Graph& graph, const Routines& routines, const Group& first,
+                     const Group& second);
 void lower_depthwise(PlanBuilder& builder, const Group& group, const Group* feeder);
 
 /// False, with nothing done, if the direct form is quicker.

@@ -70,7 +70,12 @@ void copy_elements(const std::byte* from, std::byte* to, const MatrixCopy& copy)
 void copy_matrix(const std::byte* from, std::byte* to, const MatrixCopy& copy,
                  int64_t element_bytes, const Routines& routines) {
   switch (element_bytes) {
-    case 1: copy_elements<1>(from, to, copy); break;
+    case 1:
+      if (!routines.interleave_planes(reinterpret_cast<const uint8_t*>(from),
+                                      reinterpret_cast<uint8_t*>(to), copy)) {
+        copy_elements<1>(from, to, copy);
+      }
+      break;
     case 2: copy_elements<2>(from, to, copy); break;
     case 8: copy_elements<8>(from, to, copy); break;
     default:

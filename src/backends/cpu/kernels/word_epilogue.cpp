@@ -1,6 +1,5 @@
 #include "backends/cpu/kernels/word_epilogue.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace tercel::cpu {
@@ -26,8 +25,13 @@ PlacedWordEpilogue::PlacedWordEpilogue(PlanBuilder& builder, Step& step, const G
       residual_coding_(builder, step, group.epilogue.residual_coding),
       result_coding_(builder, step, group.epilogue.result_coding),
       results_(step.write(result)),
-      result_type_(result.dtype),
-      row_stride_(row_stride) {}
+      result_type_(group.result().dtype()),
+      row_stride_(row_stride) {
+  const Tensor& layer = group.anchor();
+  if (!is<kind::QuantizedMatMul, kind::QuantizedConv>(layer)) return;
+  a_zero_ = step.read(builder.view(input_of(layer, 2)));
+  a_flip_ = input_of(layer).dtype() == DType::i8 ? 0x80 : 0;
+}
 
 WordFinish PlacedWordEpilogue::resolve(const Frame& frame, const float* sums, int64_t rows) const {
   WordFinish finish{.sums = sums,
@@ -39,6 +43,7 @@ WordFinish PlacedWordEpilogue::resolve(const Frame& frame, const float* sums, in
                     .result_type = result_type_,
                     .results = frame.at<void>(results_),
                     .result_stride = row_stride_};
+  if (const auto* zero = frame.at<uint8_t>(a_zero_)) finish.a_zero = *zero ^ a_flip_;
   if (finish.residual_coding.is_present) {
     finish.byte_residual =
         reinterpret_cast<const uint8_t*>(std::exchange(finish.floats.residual, nullptr));
@@ -53,18 +58,6 @@ WordFinish part_of(const WordFinish& whole, int64_t feature, int64_t columns, in
   part.results = static_cast<std::byte*>(whole.results) + offset * size_of(whole.result_type);
   if (part.byte_residual != nullptr) part.byte_residual += offset;
   return part;
-}
-
-void prefetch(const WordFinish& finish) {
-  const int64_t bytes = size_of(finish.result_type);
-  const int64_t rows_in_line =
-      std::max<int64_t>(64 / std::max<int64_t>(finish.result_stride * bytes, 1), 1);
-  for (int64_t row = 0; row < finish.rows; row += rows_in_line) {
-    const int64_t offset = row * finish.result_stride;
-    __builtin_prefetch(static_cast<std::byte*>(finish.results) + offset * bytes, 1);
-    if (finish.byte_residual != nullptr) __builtin_prefetch(finish.byte_residual + offset);
-    if (finish.floats.residual != nullptr) __builtin_prefetch(finish.floats.residual + offset);
-  }
 }
 
 }  // namespace tercel::cpu

@@ -21,6 +21,8 @@ class PlacedCoding {
 /// The epilogue of a kernel that leaves bare sums in a block, with the place of its results.
 class PlacedWordEpilogue {
  public:
+  PlacedWordEpilogue() = default;
+  /// Without a `result`, the caller says where results go.
   PlacedWordEpilogue(PlanBuilder& builder, Step& step, const Group& group, const Axes& order,
                      const View& result, int64_t row_stride);
 
@@ -33,14 +35,13 @@ class PlacedWordEpilogue {
   PlacedCoding residual_coding_;
   PlacedCoding result_coding_;
   Place results_;
-  DType result_type_;
-  int64_t row_stride_;
+  DType result_type_ = DType::f32;
+  int64_t row_stride_ = 0;
+  Place a_zero_;
+  uint8_t a_flip_ = 0;
 };
 
 /// For `columns` features from `feature` on, whose first result lies at `offset`.
 WordFinish part_of(const WordFinish& whole, int64_t feature, int64_t columns, int64_t offset);
-
-/// Sets the lines of the results and the residual on their way, before the sums are made.
-void prefetch(const WordFinish& finish);
 
 }  // namespace tercel::cpu

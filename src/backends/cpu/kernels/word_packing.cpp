@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/word_packing.h"
 
 #include "backends/cpu/split.h"
+#include "passes/match.h"
 
 namespace tercel::cpu {
 namespace {
@@ -28,6 +29,10 @@ struct Interleaving {
 };
 
 }  // namespace
+
+bool has_centered_weights(const Tensor& layer) {
+  return is_uniformly(input_of(layer, 3), input_of(layer, 1).dtype() == DType::u8 ? 128 : 0);
+}
 
 View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank,
                 const WordFormat& format) {

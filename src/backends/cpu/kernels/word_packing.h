@@ -29,6 +29,9 @@ struct WordPanels : Panels {
   int64_t column_bytes;
 };
 
+/// Whether the zero points of a quantized layer's weights are all 0, once those are signed.
+bool has_centered_weights(const Tensor& layer);
+
 /// As `pack`, into words: from 8-bit integers, which become signed, or from floats.
 View pack_words(PlanBuilder& builder, const View& matrices, int batch_rank,
                 const WordFormat& format);

@@ -10,7 +10,6 @@
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/word_epilogue.h"
 #include "backends/cpu/kernels/word_packing.h"
-#include "passes/match.h"
 
 namespace tercel::cpu {
 namespace {
@@ -46,22 +45,18 @@ class WordProduct {
         epilogue_(
             builder, step, group, order, product.c,
             collapsed(product.c_rows).rank() == 0 ? 0 : collapsed(product.c_rows).strides[0]) {
-    if (a_type_ != DType::f32) {
-      const Tensor& layer = group.anchor();
-      a_zero_ = step.read(builder.view(input_of(layer, 2)));
-      if (!is_uniformly(input_of(layer, 3), b_type_ == DType::u8 ? 128 : 0)) {
-        b_zeros_ = step.read(per_feature(builder, input_of(layer, 3), layer));
-      }
-    }
-    if (a_type_ == DType::u8 && format_->depth == 4 && b_zeros_.buffer < 0)
-      word_runs_ = runs_in_words(product);
+    if (const Tensor& layer = group.anchor(); a_type_ != DType::f32 && !has_centered_weights(layer))
+      b_zeros_ = step.read(per_feature(builder, input_of(layer, 3), layer));
+    if (format_->depth == 4 && b_zeros_.buffer < 0) word_runs_ = runs_in_words(product);
     const int64_t rows = tiling_.most_rows();
     const int workers = tiling_.workers();
-    staged_rows_ = evenly_spaced(rows, panels_.words);
+    if (word_runs_.empty()) {
+      staged_rows_ = evenly_spaced(rows, panels_.words);
+      staged_ = step.scratch(rows * panels_.words, workers);
+    }
     sum_rows_ = evenly_spaced(rows, panels_.full_width);
     c_rows_ = step.scratch<int64_t>(rows, workers);
     a_rows_ = step.scratch<int64_t>(rows, workers);
-    staged_ = step.scratch(rows * panels_.words, workers);
     sums_ = step.scratch(rows * panels_.full_width, workers);
     row_sums_ = step.scratch<int32_t>(rows, workers);
     panel_zeros_ = step.scratch<int32_t>(panels_.full_width, workers);
@@ -88,15 +83,14 @@ class WordProduct {
       product.a_rows = staged_rows_.data();
       product.runs = {&run, 1};
     } else {
-      for (int64_t& offset : std::span(a_rows, rows)) offset /= 4;
+      for (int64_t& offset : std::span(a_rows, rows)) offset >>= 2;
       product.a = reinterpret_cast<const float*>(a);
       product.a_rows = a_rows;
       product.runs = word_runs_;
+      product.a_is_signed = a_type_ == DType::i8;
     }
 
     WordFinish whole = epilogue_.resolve(frame, frame.at(sums_, worker), rows);
-    if (a_type_ != DType::f32)
-      whole.a_zero = *frame.at<uint8_t>(a_zero_) ^ (a_type_ == DType::i8 ? 0x80 : 0);
     if (b_zeros_.buffer >= 0) whole.row_sums = row_sums(frame, worker, rows, whole.a_zero);
     const std::byte* b = frame.at<std::byte>(b_) + task.b_matrix * panels_.matrix_bytes();
     for (int64_t panel = task.panels.first; panel < task.panels.last; ++panel) {
@@ -112,10 +106,7 @@ class WordProduct {
       product.b = panels_.bytes(b, panel).data();
       product.c.columns = columns;
       product.upcoming = panels_.bytes(b, next);
-      if (format_->multiply_and_finish && format_->multiply_and_finish(product, finish)) continue;
-      prefetch(finish);
-      format_->multiply(product);
-      routines_->finish_words(finish);
+      if (!format_->multiply(product, finish)) routines_->finish_words(finish);
     }
   }
 
@@ -150,7 +141,6 @@ class WordProduct {
   std::vector<Run> word_runs_;  // if A is read in place
   Place a_;
   Place b_;
-  Place a_zero_;
   Place b_zeros_;  // none if they are all 0
   PlacedWordEpilogue epilogue_;
   std::vector<int64_t> staged_rows_;

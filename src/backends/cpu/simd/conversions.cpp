@@ -112,11 +112,8 @@ HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t coun
   const Finish& floats = f.floats;
   const Vector scale = floats.scale != nullptr ? load(floats.scale + column, count) : splat(1);
   const Vector bias = floats.bias != nullptr ? load(floats.bias + column, count) : splat(0);
-  Words column_term = splat_word(0);
+  const Words column_term = f.column_sums != nullptr ? column_terms(f, column) : splat_word(0);
   Words b_zeros = splat_word(0);
-  if (f.column_sums != nullptr) {
-    column_term = hn::LoadU(word_tag, f.column_sums + column) * splat_word(f.a_zero);
-  }
   if (f.row_sums != nullptr) b_zeros = hn::LoadU(word_tag, f.b_zeros + column);
 
   for (int64_t next = 0; next < f.rows; next += Rows) {
@@ -149,13 +146,7 @@ HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t coun
       each([](Vector& v, int64_t) { v = hn::ConvertTo(tag, words_of(v)); });
     each([&](Vector& v, int64_t) { v = hn::MulAdd(v, scale, bias); });
 
-    if (const ByteCoding& coding = f.rounding; coding.is_present) {
-      const Vector low = splat(round_shift + coding.lowest() - coding.zero);
-      each([&](Vector& v, int64_t) {
-        const Vector shifted = hn::MulAdd(v, splat(coding.inverse), splat(round_shift));
-        v = (clip(shifted, low, low + splat(255)) - splat(round_shift)) * splat(coding.scale);
-      });
-    }
+    if (f.rounding.is_present) each([&](Vector& v, int64_t) { v = rounded(v, f.rounding); });
     const auto add_residual = [&] {
       const ByteCoding& coding = f.residual_coding;
       if (floats.residual != nullptr) {
@@ -188,21 +179,42 @@ HWY_INLINE void finish_columns(const WordFinish& f, int64_t column, int64_t coun
   }
 }
 
+/// From `row` on, in tiles of `Rows`, and then the rest one by one.
+template <int Rows, int Vectors>
+HWY_INLINE void requantize_rows(const Requantizer& requantizer, const WordFinish& f, int64_t row) {
+  Words terms[Vectors];
+  TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) {
+    terms[v] = f.column_sums != nullptr ? column_terms(f, v * lanes) : splat_word(0);
+  }
+  for (; row + Rows <= f.rows; row += Rows) {
+    Vector sums[Rows][Vectors];
+    const float* first = f.sums + row * panel_width;
+    for_each_sum(sums,
+                 [&](Vector& x, int r, int v) { x = load(first + r * panel_width + v * lanes); });
+    if (f.column_sums != nullptr) {
+      for_each_sum(sums,
+                   [&](Vector& x, int, int v) { x = hn::ConvertTo(tag, words_of(x) - terms[v]); });
+    }
+    requantizer.store(sums, row);
+  }
+  if constexpr (Rows > 1) requantize_rows<1, Vectors>(requantizer, f, row);
+}
+
 template <int Vectors = panel_vectors>
 HWY_INLINE void requantize(const Requantizer& requantizer, const WordFinish& finish) {
   if (finish.columns > (Vectors - 1) * lanes) {
-    requantizer.store_rows<Vectors>(finish.sums, 0, finish.rows);
+    requantize_rows<4, Vectors>(requantizer, finish, 0);
   } else if constexpr (Vectors > 1) {
     requantize<Vectors - 1>(requantizer, finish);
   }
 }
 
 HWY_FLATTEN void finish_words(const WordFinish& shared) {
-  if (const Requantizer requantizer(shared); requantizer.applies()) {
-    requantize(requantizer, shared);
+  const WordFinish finish = shared;  // or each store of bytes might have changed it
+  if (const Requantizer requantizer(finish); requantizer.applies()) {
+    requantize(requantizer, finish);
     return;
   }
-  const WordFinish finish = shared;  // or each store of bytes might have changed it
   constexpr int group = 8;
   for (int64_t column = 0; column < finish.columns; column += lanes) {
     if (finish.rows >= group && finish.columns - column >= lanes) {
@@ -211,27 +223,21 @@ HWY_FLATTEN void finish_words(const WordFinish& shared) {
       finish_columns<1>(finish, column, finish.columns - column);
     }
   }
-  if (finish.floats.activation == nullptr) return;
-  int64_t offsets[group];
-  for (int i = 0; i < group; ++i) offsets[i] = i * finish.result_stride;
-  for (int64_t row = 0; row < finish.rows; row += group) {
-    finish.floats.activation({static_cast<float*>(finish.results) + row * finish.result_stride,
-                              offsets, std::min<int64_t>(group, finish.rows - row), finish.columns},
-                             finish.floats.unary);
-  }
+  activate_results(finish);
 }
 
-HWY_FLATTEN void center_bytes(const uint8_t* from, float* to, const MatrixCopy& copy,
-                              bool is_signed, uint8_t zero) {
-  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
-  const Words flip = splat_word(is_signed ? 0x80 : 0);
-  const Words center = hn::Xor(splat_word(zero), flip);
-  for_each_vector(columns, [&](int64_t i, int64_t n) {
-    for (int64_t r = 0; r < rows; ++r) {
-      const Words bytes = hn::Xor(load_words(from + r * from_row + i, n), flip);
-      store(hn::ConvertTo(tag, bytes - center), to + r * to_row + i);
-    }
-  });
+HWY_FLATTEN void center_bytes(const BytePatch& shared) {
+  const BytePatch patch = shared;
+  const Words flip = splat_word(patch.is_signed ? 0x80 : 0);
+  const Words zero = splat_word(patch.zero);
+  for (int64_t y = 0; y < patch.to.height; ++y) {
+    for_each_vector(patch.channels, [&](int64_t i, int64_t n) {
+      for (int64_t x = 0; x < patch.to.width; ++x) {
+        const Words bytes = hn::Xor(load_words(patch.from.at(y, x) + i, n), flip);
+        store(hn::ConvertTo(tag, bytes - zero), patch.to.at(y, x) + i);
+      }
+    });
+  }
 }
 
 void provide_conversions(Routines& routines) {

@@ -53,16 +53,24 @@ void transpose(const float* from, float* to, const MatrixCopy& copy) {
 #endif
 
 /// Two or three planes into pixels, which is how a picture becomes channels-last.
-void interleave(const float* from, float* to, const MatrixCopy& copy) {
-  for (int64_t next = 0; next < copy.rows; next += lanes) {
-    const int64_t r = std::min(next, copy.rows - lanes);
-    const auto plane = [&](int index) { return load(from + index * copy.from_column + r); };
-    if (copy.columns == 2) {
-      hn::StoreInterleaved2(plane(0), plane(1), tag, to + 2 * r);
+template <class T>
+bool interleave_planes(const T* from, T* to, const MatrixCopy& copy) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr auto step = static_cast<int64_t>(hn::MaxLanes(d));
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  if (columns < 2 || columns > 3 || rows < step) return false;
+  if (from_row != 1 || to_column != 1 || to_row != columns) return false;
+  for (int64_t next = 0; next < rows; next += step) {
+    const int64_t r = std::min(next, rows - step);
+    const auto first = hn::LoadU(d, from + r);
+    const auto second = hn::LoadU(d, from + from_column + r);
+    if (columns == 2) {
+      hn::StoreInterleaved2(first, second, d, to + 2 * r);
     } else {
-      hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, to + 3 * r);
+      hn::StoreInterleaved3(first, second, hn::LoadU(d, from + 2 * from_column + r), d, to + 3 * r);
     }
   }
+  return true;
 }
 
 HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
@@ -78,15 +86,15 @@ HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& cop
     }
   } else if (to_column == 1 && columns >= 4 && from_row == 1 && rows >= 4) {
     transpose(from, to, copy);
-  } else if (to_column == 1 && (columns == 2 || columns == 3) && to_row == columns &&
-             from_row == 1 && rows >= lanes) {
-    interleave(from, to, copy);
-  } else {
+  } else if (!interleave_planes(from, to, copy)) {
     copy_one_by_one(from, to, copy);
   }
 }
 
-void provide_copies(Routines& routines) { routines.copy_matrix = copy_matrix; }
+void provide_copies(Routines& routines) {
+  routines.copy_matrix = copy_matrix;
+  routines.interleave_planes = interleave_planes<uint8_t>;
+}
 
 }  // namespace
 }  // namespace tercel::cpu::HWY_NAMESPACE

@@ -59,7 +59,8 @@ inline constexpr float round_shift = 0x1.8p23F;
 template <class T>
 HWY_INLINE void store_quantized(Vector x, Vector factor, Words zero, T* to, int64_t count) {
   // The sum's low bits are the integer. Its bits keep their order as long as it is not negative.
-  const Vector sum = at_least(hn::MulAdd(x, factor, splat(round_shift)), splat(0));
+  // The upper bound is for Highway 1.0, which takes words from 32,768 to 33,022 for small bytes.
+  const Vector sum = clip(hn::MulAdd(x, factor, splat(round_shift)), 0, round_shift + 255);
   const Words steps = words_of(sum) + (zero - words_of(splat(round_shift)));
   store_words(hn::IfThenZeroElse(hn::RebindMask(word_tag, hn::IsNaN(sum)), steps), to, count);
 }

@@ -40,7 +40,10 @@ template <int Bits, bool Native>
 HWY_INLINE void accumulate_quads(Vector& sums, Vector unsigned_bytes, Vector signed_bytes) {
 #if HWY_TARGET == HWY_AVX3
   if constexpr (Native) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+    // As words, or GCC keeps each sum as both types, and spills them.
+    Words total = words_of(sums);
+    asm("vpdpbusd %2, %1, %0" : "+v"(total.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+    sums = as_vector(total);
     return;
   }
 #endif

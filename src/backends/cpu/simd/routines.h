@@ -22,10 +22,6 @@ inline constexpr int tile_rows = 6;
 /// With up to this many rows, a product takes as long as its weights take to come from memory.
 inline constexpr int streaming_rows = 3;
 
-/// The outputs that one register tile of a depthwise convolution covers: 8 sums and up to 7
-/// weights.
-inline constexpr int depthwise_tile = 8;
-
 /// Winograd's F(4x4, 3x3) takes 6x6 inputs to 4x4 outputs.
 inline constexpr int winograd_inputs = 6;
 inline constexpr int winograd_outputs = 4;
@@ -113,6 +109,8 @@ struct PanelProduct {
   /// For the routines that read both operands in place: from one step of the depth to the next.
   int64_t a_step = 1;
   int64_t b_step = 0;
+  /// For products of four bytes to a word.
+  bool a_is_signed = false;
 };
 
 using Multiply = void (*)(const PanelProduct& product);
@@ -130,6 +128,10 @@ struct Staging {
 
 struct WordFinish;
 
+/// Finishes the sums while they are in registers, or else leaves whole vectors of them in C, bare,
+/// and returns false.
+using MultiplyWords = bool (*)(const PanelProduct& product, const WordFinish& finish);
+
 /// A product whose 32-bit words each hold several steps along the depth.
 struct WordFormat {
   int64_t depth;         ///< The elements in a word.
@@ -138,12 +140,9 @@ struct WordFormat {
   /// Joins the rows of a plain panel. For bytes it also sums the columns.
   void (*interleave)(const void* panel, int64_t rows, int64_t width, bool flips_sign, void* words,
                      int32_t* column_sums);
-  /// Stores whole vectors of bare sums.
-  Multiply multiply;
+  MultiplyWords multiply;
   /// If not 0, words go in steps of this many, and one more step holds sums of its own.
   int64_t step = 0;
-  /// Optional. Finishes the sums while they are in registers, or returns false and does nothing.
-  bool (*multiply_and_finish)(const PanelProduct& product, const WordFinish& finish) = nullptr;
 };
 
 /// How bytes stand for numbers.
@@ -187,18 +186,6 @@ struct MatrixCopy {
   int64_t to_column;
 };
 
-/// One output row of a depthwise convolution, for one panel of channels.
-struct DepthwiseRow {
-  /// Padded, with a whole panel for each pixel, and wide enough for whole tiles.
-  const float* input;
-  int64_t input_row_stride;
-  const float* weights;
-  const WindowAxis* window;  ///< Down, then across.
-  RowSet output;             ///< A row of the set for each pixel.
-  Finish finish;
-  int64_t next_row = 0;  ///< From this output row to the one that the next call will write.
-};
-
 /// A channels-last image.
 template <class Float>
 struct Image {
@@ -210,6 +197,15 @@ struct Image {
 
   Float* at(int64_t y, int64_t x) const { return data + y * row_stride + x * pixel_stride; }
   bool contains(int64_t y, int64_t x) const { return y >= 0 && y < height && x >= 0 && x < width; }
+};
+
+/// A panel of an image's channels, on its way into the patch of a depthwise convolution.
+struct BytePatch {
+  Image<const uint8_t> from;
+  Image<float> to;
+  int64_t channels;
+  bool is_signed;
+  uint8_t zero;  ///< 128 larger, if the bytes are signed.
 };
 
 /// One output row of a pool.
@@ -326,6 +322,12 @@ struct Routines {
   WordFormat bf16;
   uint32_t (*sum_bytes)(const uint8_t* bytes, int64_t count);
 
+  // byte_taps.cpp. Null without an instruction for it.
+  /// Makes the bytes unsigned, and puts them in an order of its own.
+  void (*stage_taps)(const BytePatch& patch);
+  /// As `multiply_by_column`, for such a patch and a panel of `bytes`. Each run is one tap.
+  MultiplyWords multiply_taps;
+
   // block_products.cpp
   const BlockRoutines& (*block_routines)(int bits, bool rounds_inputs);
   /// Gives a plain panel of floats, `width` across.
@@ -335,9 +337,8 @@ struct Routines {
   ElementLoop (*cast_loop)(DType from, DType to);
   ElementLoop (*conversion_loop)(const Tensor& x);
   void (*finish_words)(const WordFinish& finish);
-  /// to = from - zero, for contiguous rows. It stores whole vectors.
-  void (*center_bytes)(const uint8_t* from, float* to, const MatrixCopy& copy, bool is_signed,
-                       uint8_t zero);
+  /// to = from - zero. It stores whole vectors.
+  void (*center_bytes)(const BytePatch& patch);
 
   // arithmetic.cpp
   /// Runs the steps for each of `count` floats. It writes to the slots that they store in.
@@ -346,6 +347,8 @@ struct Routines {
 
   // copies.cpp
   void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
+  /// Does nothing, and returns false, unless the copy makes a few planes into pixels.
+  bool (*interleave_planes)(const uint8_t* from, uint8_t* to, const MatrixCopy& copy);
 
   // elementwise.cpp
   /// Null if the node has no vectorised loop.
@@ -387,7 +390,6 @@ struct Routines {
                                   int64_t columns, int64_t* positions);
 
   // windows.cpp
-  void (*depthwise)(const DepthwiseRow& row);
   void (*pool)(const PoolRow& row);
   /// Adds each of the row's outputs to `sums`, where its window has its first largest input.
   void (*unpool)(const PoolRow& row, const Image<float>& sums);
@@ -413,6 +415,7 @@ std::span<const Routines> supported_routines();
 void provide_products(int64_t target, Routines& routines);
 void provide_strided_products(int64_t target, Routines& routines);
 void provide_word_products(int64_t target, Routines& routines);
+void provide_byte_taps(int64_t target, Routines& routines);
 void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);

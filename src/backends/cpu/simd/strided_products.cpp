@@ -54,8 +54,7 @@ struct Strided {
 
 void provide_strided_products(Routines& routines) {
   routines.multiply_strided = multiply<Strided<false>>;
-  // It takes a load for each multiplication, so taller tiles would gain nothing.
-  routines.multiply_by_column = multiply<Strided<true>, 3>;
+  routines.multiply_by_column = multiply<Strided<true>>;
 }
 
 }  // namespace

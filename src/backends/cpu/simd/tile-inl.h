@@ -7,7 +7,7 @@
 //   add(sum, sum)           for its type of sums, and
 //   finishes                whether results get their epilogue here, or go out as bare vectors.
 // In place of the first four, it may have a `sum` that stands in for `sum_tile`. With a `prefetch`
-// and a `store`, it puts the sums away itself.
+// and a `store`, it puts the sums away itself, and a `start` gives what they start from.
 
 #if defined(TERCEL_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_SIMD_TILE_INL_H
@@ -59,6 +59,9 @@ HWY_INLINE void sum_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetc
     TERCEL_UNROLL for (int i = 0; i < chains * Vectors; ++i) {
       sums[i / Vectors][r][i % Vectors] = splat(0);
     }
+    if constexpr (requires { Format::start(p, 0); }) {
+      TERCEL_UNROLL for (int v = 0; v < Vectors; ++v) sums[0][r][v] = Format::start(p, v);
+    }
   }
 
   const auto* b = static_cast<const std::byte*>(p.b);
@@ -107,8 +110,8 @@ HWY_INLINE void sum_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetc
 template <class Format, int Rows, int Vectors>
 HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& prefetcher) {
   const int64_t* offsets = p.c.offsets + row;
-  if constexpr (requires { Format::prefetch(p, row); }) {
-    TERCEL_UNROLL for (int r = 0; r < Rows; ++r) Format::prefetch(p, row + r);
+  if constexpr (requires { Format::template prefetch<Rows>(p, row); }) {
+    Format::template prefetch<Rows>(p, row);
   } else if (Format::finishes && p.c_is_cold) {
     TERCEL_UNROLL for (int r = 0; r < Rows; ++r) {
       prefetch_results<Vectors>(p.c.base, p.finish, offsets[r]);
@@ -138,8 +141,8 @@ HWY_INLINE void multiply_tile(const PanelProduct& p, int64_t row, Prefetcher& pr
 
 /// `count` tiles, from `row` on.
 template <class Format, int Rows, int Vectors>
-HWY_NOINLINE Prefetcher multiply_tiles(const PanelProduct& p, int64_t row, int64_t count,
-                                       Prefetcher prefetcher) {
+HWY_NOINLINE HWY_FLATTEN Prefetcher multiply_tiles(const PanelProduct& p, int64_t row,
+                                                   int64_t count, Prefetcher prefetcher) {
   for (; count > 0; --count, row += Rows) multiply_tile<Format, Rows, Vectors>(p, row, prefetcher);
   return prefetcher;
 }

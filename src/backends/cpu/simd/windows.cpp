@@ -1,90 +1,14 @@
-// Windows that slide over each channel by itself: depthwise convolution and pooling.
+// Pools: windows that slide over each channel by itself.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/windows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/finish-inl.h"
+#include "backends/cpu/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
 namespace {
-
-using TileSums = Vector[depthwise_tile][1];
-
-/// As `accumulate`, with one factor straight from memory.
-HWY_INLINE void accumulate_from(Vector& sum, Vector a, const float* b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm("vfmadd231ps %2, %1, %0"
-      : "+v"(sum.raw)
-      : "v"(a.raw), "m"(*reinterpret_cast<const float (*)[lanes]>(b)));
-#else
-  accumulate(sum, a, load(b));
-#endif
-}
-
-/// One row of taps. With a known `Stride`, the inputs' addresses are constants. Each is loaded
-/// again for each tap, which costs less than having a sum's steps follow each other closely.
-template <int Size, int Stride>
-HWY_INLINE void add_taps(const float* input, const float* weights, int64_t weight_stride,
-                         const WindowAxis& across, TileSums& sums) {
-  const int64_t stride = Stride != 0 ? Stride : across.stride;
-  const auto add_tap = [&](const float* first, int64_t t) __attribute__((always_inline)) {
-    const Vector tap = load(weights + t * weight_stride);
-    TERCEL_UNROLL for (int out = 0; out < depthwise_tile; ++out) {
-      accumulate_from(sums[out][0], tap, first + out * stride * panel_width);
-    }
-  };
-  if constexpr (Size != 0) {
-    TERCEL_UNROLL for (int t = 0; t < Size; ++t) add_tap(input + t * panel_width, t);
-  } else {
-    for (int64_t t = 0; t < across.size; ++t) add_tap(input + t * across.dilation * panel_width, t);
-  }
-}
-
-template <auto AddTaps>
-void depthwise_with(const DepthwiseRow& row) {
-  const WindowAxis down = row.window[0];
-  const WindowAxis across = row.window[1];
-  const auto [base, offsets, width, channels] = row.output;
-  const int64_t weight_stride = (channels + lanes - 1) / lanes * lanes;
-  for (int64_t channel = 0; channel < channels; channel += lanes) {
-    const Finish finish = row.finish.from(channel, channel);
-    for (int64_t x = 0; x < width; x += depthwise_tile) {
-      TileSums sums;
-      TERCEL_UNROLL for (auto& sum : sums) sum[0] = splat(0);
-      const float* input = row.input + x * across.stride * panel_width + channel;
-      const float* weights = row.weights + channel;
-      if (channel % floats_per_line == 0) {
-        for (int64_t i = x; i < std::min(x + depthwise_tile, width); ++i) {
-          prefetch_results<1>(base + channel, finish, offsets[i] + row.next_row);
-        }
-      }
-      for (int64_t t = 0; t < down.size; ++t) {
-        AddTaps(input, weights, weight_stride, across, sums);
-        input += down.dilation * row.input_row_stride;
-        weights += across.size * weight_stride;
-      }
-      if (HWY_LIKELY(width - x >= depthwise_tile && channels - channel >= lanes)) {
-        store_tile(sums, finish, base + channel, offsets + x, depthwise_tile, lanes);
-      } else {
-        store_tile(sums, finish, base + channel, offsets + x, width - x, channels - channel);
-      }
-    }
-  }
-}
-
-void depthwise(const DepthwiseRow& row) {
-  const WindowAxis& across = row.window[1];
-  const bool is_three = across.size == 3 && across.dilation == 1;
-  const auto kernel =
-      across.stride == 1
-          ? (is_three ? depthwise_with<add_taps<3, 1>> : depthwise_with<add_taps<0, 1>>)
-      : across.stride == 2
-          ? (is_three ? depthwise_with<add_taps<3, 2>> : depthwise_with<add_taps<0, 2>>)
-          : depthwise_with<add_taps<0, 0>>;
-  kernel(row);
-}
 
 /// The taps of a window that land inside the image, as positions.
 struct Taps {
@@ -217,7 +141,6 @@ HWY_FLATTEN void unpool(const PoolRow& shared, const Image<float>& shared_sums) 
 
 void provide_windows(Routines& routines) {
   routines.unpool = unpool;
-  routines.depthwise = depthwise;
   routines.pool = pool;
   routines.pool_plane = pool_plane;
 }

@@ -7,8 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/quads-inl.h"
-#include "backends/cpu/simd/requantize-inl.h"
-#include "backends/cpu/simd/tile-inl.h"
+#include "backends/cpu/simd/word_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
@@ -122,43 +121,26 @@ struct BFloat16Pairs : Floats {
 };
 
 #if HWY_TARGET == HWY_AVX3
-struct ByteQuads : Floats {
-  static constexpr bool finishes = false;
+/// A's bytes are made unsigned as they are read, which takes none of the multipliers' time.
+template <bool IsSigned>
+struct ByteQuads : Floats, Finishing<true> {
+  using Finishing::finishes;
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return as_vector(words_of(a) + words_of(b)); }
-  static HWY_INLINE void accumulate(Vector& sum, Vector unsigned_bytes, Vector signed_bytes) {
-    accumulate_quads<8, true>(sum, unsigned_bytes, signed_bytes);
+  static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
+    if constexpr (IsSigned) a = as_vector(hn::Xor(words_of(a), splat_word(~0x7F7F7F7F)));
+    accumulate_quads<8, true>(sum, a, b);
   }
 };
 
-struct RequantizedQuads : ByteQuads {
-  struct Product : PanelProduct {
-    Requantizer requantizer;
-  };
-
-  static HWY_INLINE void prefetch(const PanelProduct& p, int64_t row) {
-    static_cast<const Product&>(p).requantizer.prefetch_row(row);
-  }
-
-  template <int Rows, int Vectors>
-  static HWY_INLINE void store(const PanelProduct& p, int64_t row,
-                               const Vector (&sums)[Rows][Vectors]) {
-    HWY_ALIGN float block[Rows * panel_width];
-    TERCEL_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
-      hn::Store(sums[i / Vectors][i % Vectors], tag,
-                block + i / Vectors * panel_width + i % Vectors * lanes);
-    }
-    static_cast<const Product&>(p).requantizer.store_rows<Vectors>(block, row, Rows);
-  }
-};
-
-bool multiply_and_requantize(const PanelProduct& product, const WordFinish& finish) {
-  const RequantizedQuads::Product whole{product, Requantizer(finish)};
-  if (whole.requantizer.applies()) multiply<RequantizedQuads>(whole);
-  return whole.requantizer.applies();
+bool multiply_quads(const PanelProduct& product, const WordFinish& finish) {
+  return product.a_is_signed ? multiply_and_finish<ByteQuads<true>>(product, finish)
+                             : multiply_and_finish<ByteQuads<false>>(product, finish);
 }
 
-struct NativeBFloat16Pairs : BFloat16Pairs {
+struct NativeBFloat16Pairs : Floats, Finishing<false> {
+  using Finishing::finishes;
+
   static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   }
@@ -338,21 +320,17 @@ HWY_FLATTEN uint32_t sum_bytes(const uint8_t* bytes, int64_t count) {
 void provide_word_products(Routines& routines) {
   routines.sum_bytes = sum_bytes;
   routines.bytes = {
-      2, 2, stage_byte_pairs, interleave_byte_pairs, multiply<BytePairs, BytePairs::most_rows>, 2};
+      2, 2, stage_byte_pairs, interleave_byte_pairs, multiply_bare<BytePairs, BytePairs::most_rows>,
+      2};
   routines.bf16 = {2, 4, stage_bf16<false>, interleave_bf16,
-                   multiply<BFloat16Pairs, streaming_rows>};
+                   multiply_bare<BFloat16Pairs, streaming_rows>};
 #if HWY_TARGET == HWY_AVX3
   if (routines.has_byte_dot) {
-    routines.bytes = {4,
-                      4,
-                      stage_byte_quads,
-                      interleave_bytes<4>,
-                      multiply<ByteQuads>,
-                      0,
-                      multiply_and_requantize};
+    routines.bytes = {4, 4, stage_byte_quads, interleave_bytes<4>, multiply_quads};
   }
   if (routines.has_bf16_dot) {
-    routines.bf16 = {2, 4, stage_bf16<true>, interleave_bf16, multiply<NativeBFloat16Pairs>};
+    routines.bf16 = {2, 4, stage_bf16<true>, interleave_bf16,
+                     multiply_and_finish<NativeBFloat16Pairs>};
   }
 #endif
 }
