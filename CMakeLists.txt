@@ -19,6 +19,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno
                     -fno-semantic-interposition $<$<BOOL:${TERCEL_WERROR}>:-Werror>)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # As on x86-64, whose baseline has no fused multiply-add. One rounding fewer can move a coordinate
+  # to another pixel, or a value to another quantization step.
+  add_compile_options(-ffp-contract=off -fsigned-char)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_definitions(_Float16=__fp16)  # the only name that it has there in C++
+  endif()
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/exports.cmake)

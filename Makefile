@@ -31,6 +31,8 @@ wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-d
 # Likewise for the load generator.
 wanted_packages += $(if $(filter bench-serving lint,$(MAKECMDGOALS)),libnghttp2-dev)
 wanted_packages += $(if $(filter fuzz sanitize,$(MAKECMDGOALS)),clang-19 libclang-rt-19-dev)
+wanted_packages += $(if $(filter test-aarch64,$(MAKECMDGOALS)),g++-aarch64-linux-gnu)
+wanted_packages += $(if $(filter test-aarch64 test-avx2,$(MAKECMDGOALS)),qemu-user)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')
 missing_packages = $(filter-out $(installed_packages:installed:%=%),$(wanted_packages))
 
@@ -103,6 +105,41 @@ test-pretrained: all .venv/pretrained.installed
 # All of the ONNX standard's cases, whose kernels take PoCL minutes to compile.
 test-opencl: all
 	$(pytest) -m opencl
+
+.PHONY: test-aarch64 test-avx2 test-threads
+# All that need a GPU.
+left_out = *OpenCl*:*Cuda*:*Oclgrind*:Gpu*:Relay.*:Fork.*:DeviceArrays.*:*ExactDevice
+cpu_tests = $(BUILD)/tests/tercel_tests --gtest_brief=1 --gtest_filter='-$(left_out)'
+# These run every kernel, so an instruction that the emulated processor lacks would end them.
+kernel_tests = $(BUILD)/tests/tercel_tests --gtest_brief=1 --gtest_filter='*CpuCase*:Precision.*'
+
+test-avx2: all
+	TERCEL_CPU_ISA=avx2 $(cpu_tests)
+	TERCEL_CPU_ISA=avx2 $(pytest)
+	qemu-x86_64 -cpu Haswell-noTSX $(kernel_tests)
+
+# The first processor has dot products, and the second only the baseline. qemu-user 7.2 can neither
+# start threads in a forked child nor, without binfmt_misc, run the program anew.
+test-aarch64: override BUILD := $(BUILD)-aarch64
+test-aarch64: sysroot = $(abspath $(BUILD))/sysroot
+test-aarch64: libraries = $(filter-out python% libboost% libgrpc%,$(filter %-dev %-headers,$(wanted_packages)))
+test-aarch64: left_out := $(left_out):*ForkedChild*:CLibrary.AddsAPlugin
+test-aarch64: packages
+	test -d $(sysroot) || cmake/aarch64/sysroot.sh $(sysroot) libstdc++6 $(libraries)
+	$(configure) --toolchain cmake/aarch64/toolchain.cmake -DCMAKE_SYSROOT=$(sysroot) \
+	  -DTERCEL_BUILD_TESTS=ON -DTERCEL_CUDA=OFF -DTERCEL_SERVER=OFF
+	$(compile) --target tercel_tests
+	qemu-aarch64 -L $(sysroot) -cpu neoverse-n1 $(cpu_tests)
+	qemu-aarch64 -L $(sysroot) -cpu cortex-a53 $(kernel_tests)
+
+# With the portable kernels alone, since the sanitizer cannot see into the others' assembly. It
+# cannot follow a child's new threads either, nor cope with all of Linux's address randomization.
+test-threads: override BUILD := $(BUILD)-threads
+test-threads: packages
+	$(configure) -DTERCEL_BUILD_TESTS=ON -DTERCEL_CUDA=OFF -DTERCEL_SERVER=OFF \
+	  -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC'
+	$(compile) --target tercel_thread_tests
+	setarch -R $(BUILD)/tests/threads/tercel_thread_tests --gtest_filter='-*ForkedChild*'
 
 interop: configure .venv/interop.installed
 	$(compile) --target tercel_python

@@ -1,19 +1,22 @@
-"""Print how Tercel holds up under new lengths, many shapes and denormal weights."""
+"""Print how Tercel holds up under new lengths, many shapes, denormals and other models."""
 
 import argparse
+import importlib
 import itertools
 import random
 import statistics
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time, sleep
 
 import numpy as np
 import onnx
 import onnx.parser
 
 import tercel
+from benchmarks.engines import ENGINES, Run, Setup
 from benchmarks.process import in_new_process, resident_bytes
 from benchmarks.workload import Arrays, Workload
 
@@ -131,6 +134,36 @@ def denormal_weights(normal: Path, denormal: Path, threads: int, steps: int) -> 
     return f"Denormal weights over normal: {quotient(*times)}; caller's floating-point mode {mode}"
 
 
+def three_models(key: str, networks: list[Path], threads: int, steps: int) -> str:
+    """Each session is allowed all the threads, as it is by default."""
+    engine, inputs = ENGINES[key], image(56, 56)
+    package, shapes = importlib.import_module(engine.package), {"image": inputs["image"].shape}
+    runs = [engine.load(package, Setup(n, shapes, ["scores"], threads, "native")) for n in networks]
+
+    def repeat(run: Run) -> None:
+        for _ in range(steps):
+            run(inputs)
+
+    in_turn: list[float] = []
+    at_once: list[float] = []
+    with ThreadPoolExecutor(len(runs)) as callers:
+        for _ in range(5):
+            for times, each in ((in_turn, map), (at_once, callers.map)):
+                began = perf_counter()
+                list(each(repeat, runs))
+                times.append((perf_counter() - began) / steps)
+    idle = []
+    for _ in range(2):
+        began = process_time()
+        sleep(1)
+        idle.append(1e3 * (process_time() - began))
+    return (
+        f"{engine.title}, three models at once over in turn: {quotient(at_once, in_turn)}\n"
+        f"{engine.title}, processor time in the first idle second: {idle[0]:.1f} ms; "
+        f"in the next: {idle[1]:.1f} ms"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.steadiness", description=__doc__)
     add = parser.add_argument
@@ -147,7 +180,10 @@ def main() -> None:
         normal = write_small_network(Path(scratch, "normal.onnx"), 0.05)
         denormal = write_small_network(Path(scratch, "denormal.onnx"), 1e-39)
         print(in_new_process(many_shapes, normal, threads, arguments.shapes), flush=True)
-        print(in_new_process(denormal_weights, normal, denormal, threads, steps))
+        print(in_new_process(denormal_weights, normal, denormal, threads, steps), flush=True)
+        three = [write_small_network(Path(scratch, f"{n}.onnx"), 0.05 * n) for n in (1, 2, 3)]
+        for key in ("tercel", "onnxruntime"):
+            print(in_new_process(three_models, key, three, threads, steps), flush=True)
 
 
 if __name__ == "__main__":

@@ -48,4 +48,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # It weaves independent chains of arithmetic together only if asked.
   set_property(SOURCE backends/cpu/simd/elementwise.cpp backends/cpu/simd/rows.cpp
                APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    # Turns off Highway's choice at run time, which would compile NEON for processors with AES.
+    set_property(SOURCE ${simd_sources} PROPERTY COMPILE_DEFINITIONS TOOLCHAIN_MISS_SYS_AUXV_H)
+    # Here it weaves unasked, and hoists a tile's loads until they push its sums out of registers.
+    file(GLOB tile_sources backends/cpu/simd/*products.cpp)
+    set_property(SOURCE ${tile_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
+  endif()
 endif()

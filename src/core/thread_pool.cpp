@@ -31,6 +31,8 @@ bool spin_until(const Ready& ready, std::chrono::microseconds limit) {
       if (ready()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("isb");  // `yield` does nothing on a core with one hardware thread
 #endif
     }
     if (!deadline) deadline = Clock::now() + limit;

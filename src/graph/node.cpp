@@ -74,16 +74,22 @@ Node::Node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape&
   fingerprint = fingerprinter.finish();
 }
 
-// Adopts the operands of each node that is about to go, so a long chain is freed without recursion.
+// The outermost destructor adopts the operands of those that it sets off, so a long chain is freed
+// without recursion. Looking at `use_count` instead would not wait for other threads' writes.
 Node::~Node() {
-  while (!inputs.empty()) {
-    const std::shared_ptr<Node> operand = std::move(inputs.back().node_);
-    inputs.pop_back();
-    if (operand.use_count() != 1) continue;
-    if (inputs.empty()) inputs.swap(operand->inputs);
-    std::ranges::move(operand->inputs, std::back_inserter(inputs));
-    operand->inputs.clear();
+  if (inputs.empty()) return;
+  thread_local constinit std::vector<Tensor>* adopted = nullptr;
+  if (adopted != nullptr) {
+    if (adopted->empty()) adopted->swap(inputs);
+    std::ranges::move(inputs, std::back_inserter(*adopted));
+    return;
   }
+  adopted = &inputs;
+  while (!inputs.empty()) {
+    const Tensor operand = std::move(inputs.back());
+    inputs.pop_back();
+  }
+  adopted = nullptr;
 }
 
 Tensor make_node(kind::Any kind, std::vector<Tensor> inputs, DType dtype, const Shape& shape) {

@@ -12,16 +12,22 @@
 namespace tercel::ops {
 namespace {
 
+/// A user's tensor is not looked into, since another thread may be computing it.
+bool repeats_indices(const Tensor& indices) {
+  const bool may_change = is_tracked(indices) && !life_of(indices).unbound;
+  return !may_change && is<kind::Broadcast>(indices) && indices.size() > 0;
+}
+
 /// Checks each index against its own axis, which a flat offset would no longer allow.
 Tensor resolved(const Tensor& indices, int64_t extent) {
-  if (!is<kind::Broadcast>(indices) || indices.size() == 0) return take(iota(extent), indices, 0);
+  if (!repeats_indices(indices)) return take(iota(extent), indices, 0);
   return broadcast_to(resolved(input_of(indices), extent), indices.shape());
 }
 
 /// `indices` without the last axes, as far as those follow `axis`, span `x`, and only repeat one
 /// index. That is how exporters spell the indexing of whole rows.
 Tensor row_indices(const Tensor& x, const Tensor& indices, int axis) {
-  if (!is<kind::Broadcast>(indices) || indices.size() == 0) return indices;
+  if (!repeats_indices(indices)) return indices;
   Shape shape = indices.shape();
   Shape source = input_of(indices).shape();
   while (shape.size() > axis + 1 && shape.back() == x.extent(shape.size() - 1) &&

@@ -6,6 +6,7 @@
 
 #include "core/boundary.h"
 #include "core/fail.h"
+#include "core/fork_delay.h"
 #include "plugins/search.h"
 #include "plugins/started.h"
 #include "tercel/backends.h"
@@ -84,7 +85,7 @@ Registry& the_registry() {
 
 template <class Use>
 decltype(auto) with_registry(const Use& use) {
-  const std::scoped_lock lock(the_registry().mutex);
+  const ForkSafeLock lock(the_registry().mutex);
   return at_boundary([&]() -> decltype(auto) { return use(the_registry()); });
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "core/fork_delay.h"
 #include "graph/node.h"
 #include "program/interpreter.h"
 #include "tercel/cancel.h"
@@ -68,7 +69,7 @@ LazyValues Call::run_round(const Region& region, LazyValues inputs) const {
 }
 
 const void* Call::kept(const std::function<std::shared_ptr<const void>()>& make) const {
-  const std::scoped_lock lock(step_.kept->mutex);
+  const ForkSafeLock lock(step_.kept->mutex);
   if (!step_.kept->value) step_.kept->value = make();
   return step_.kept->value.get();
 }

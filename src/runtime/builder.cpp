@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/fork_delay.h"
 #include "runtime/model_state.h"
 
 namespace tercel {
@@ -57,7 +58,7 @@ struct ModelRegistry::State {
   };
 
   std::shared_ptr<Entry> find(std::string_view name) {
-    const std::scoped_lock lock(mutex);
+    const ForkSafeLock lock(mutex);
     const auto found = entries.find(name);
     return found != entries.end() ? found->second : nullptr;
   }
@@ -71,14 +72,14 @@ ModelRegistry::ModelRegistry() : state_(std::make_shared<State>()) {}
 
 void ModelRegistry::add(std::string name, Model model) {
   auto entry = std::make_shared<State::Entry>(std::move(model));
-  const std::scoped_lock lock(state_->mutex);
+  const ForkSafeLock lock(state_->mutex);
   state_->entries[std::move(name)].swap(entry);
 }
 
 bool ModelRegistry::remove(std::string_view name) {
-  std::unique_lock lock(state_->mutex);
-  const auto removed = state_->entries.extract(std::string(name));
-  lock.unlock();
+  decltype(state_->entries)::node_type removed;  // freed after the lock is
+  const ForkSafeLock lock(state_->mutex);
+  removed = state_->entries.extract(std::string(name));
   return !removed.empty();
 }
 
@@ -88,7 +89,7 @@ std::optional<Model> ModelRegistry::find(std::string_view name) const {
 }
 
 std::vector<std::string> ModelRegistry::names() const {
-  const std::scoped_lock lock(state_->mutex);
+  const ForkSafeLock lock(state_->mutex);
   std::vector<std::string> names;
   names.reserve(state_->entries.size());
   for (const auto& [name, entry] : state_->entries) names.push_back(name);
@@ -184,13 +185,13 @@ BuiltGraph GraphBuilder::build_from_name(const ModelRegistry& registry,
   expect_loaded_with(load_options_, entry->model, name);
 
   std::optional<Session> session;
-  if (const std::scoped_lock lock(registry.state_->mutex); entry->settings == settings_)
+  if (const ForkSafeLock lock(registry.state_->mutex); entry->settings == settings_)
     session = entry->session;
   if (!session) {
     session = prepare(entry->model);
     std::optional<Session> replaced = session;
     Settings settings = settings_;
-    const std::scoped_lock lock(registry.state_->mutex);
+    const ForkSafeLock lock(registry.state_->mutex);
     entry->session.swap(replaced);
     entry->settings = std::move(settings);
   }

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "core/fork_delay.h"
 #include "runtime/planner.h"
-#include "tensor/fork_delay.h"
 
 namespace tercel {
 
@@ -74,8 +74,7 @@ class CarriedState::Turn {
   Arguments arguments() const { return {state_.arrays_, state_.shapes_}; }
 
   CarriedState& state_;
-  const ForkDelay delay_;
-  const std::scoped_lock<std::mutex> lock_;
+  const ForkSafeLock lock_;
   std::vector<Start> starts_;
 };
 

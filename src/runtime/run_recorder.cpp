@@ -1,15 +1,17 @@
 #include "runtime/run_recorder.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/fail.h"
+#include "core/fork_delay.h"
 #include "core/percentile.h"
 
 namespace tercel {
 
 // Samples are drawn at random, since a fixed stride would see one phase of a cycle of inputs.
 void RunRecorder::add(double seconds) {
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   const auto one_in = [&](int64_t count) {
     return std::uniform_int_distribution<int64_t>(1, count)(random_) == 1;
   };
@@ -31,7 +33,7 @@ void RunRecorder::add(double seconds) {
 }
 
 RunTimes RunRecorder::times() const {
-  std::unique_lock lock(mutex_);
+  std::optional<ForkSafeLock> lock(std::in_place, mutex_);
   if (runs_ == 0) return {};
   RunTimes times{.iterations = runs_, .warmup_iter = runs_ / 5};
   std::vector<double> samples;
@@ -43,7 +45,7 @@ RunTimes RunRecorder::times() const {
     if (warm == 0) samples.push_back(group.sample);
     start += runs_per_group_;
   }
-  lock.unlock();
+  lock.reset();
   times.total_time = times.warmup_time + times.remain_time;
   times.avg_time = times.remain_time / static_cast<double>(times.iterations - times.warmup_iter);
   std::ranges::sort(samples);

@@ -7,10 +7,10 @@
 #include "backends/fork/backend.h"
 #include "backends/fork/relay.h"
 #include "backends/fork/table.h"
+#include "core/fork_delay.h"
 #include "graph/custom.h"
 #include "graph/labels.h"
 #include "tensor/cpu_device.h"
-#include "tensor/fork_delay.h"
 #include "tensor/thread_state.h"
 
 namespace tercel {

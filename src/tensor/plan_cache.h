@@ -9,8 +9,8 @@
 #include <unordered_map>
 
 #include "core/fingerprint.h"
+#include "core/fork_delay.h"
 #include "core/memory.h"
-#include "tensor/fork_delay.h"
 
 namespace tercel {
 

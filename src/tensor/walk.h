@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "core/fork_delay.h"
 #include "graph/node.h"
-#include "tensor/fork_delay.h"
 
 namespace tercel {
 
@@ -16,8 +16,7 @@ class GraphLock {
   GraphLock();
 
  private:
-  ForkDelay delay_;
-  std::scoped_lock<std::mutex> lock_;
+  ForkSafeLock lock_;
 };
 
 /// The elements of `x`, if it has them. They never change. Needs the `GraphLock`.

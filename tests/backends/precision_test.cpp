@@ -40,7 +40,8 @@ TEST(Precision, FloatsThatFitSixteenBitsTakeHalfTheRoom) {
         const Tensor y = matmul(s.input({rows, 300}), weights);
         PlanReport report;
         EXPECT_EQ(difference(run(y, {2, instruction_set}, &report), reference::evaluate(y)), "");
-        const bool narrows = stored != DType::f32 && instruction_set.starts_with("avx");
+        const bool narrows = stored != DType::f32 && (instruction_set.starts_with("avx") ||
+                                                      instruction_set.starts_with("neon"));
         EXPECT_EQ(report.constant_bytes, weights.size() * (narrows ? 2 : 4));
       }
     }

@@ -1,27 +1,17 @@
 #include <gtest/gtest.h>
 
-#include <thread>
-
 #include "support/allocations.h"
 #include "support/onnx_writer.h"
 #include "support/refusals.h"
 #include "support/sessions.h"
 #include "tercel/functions.h"
+#include "threads/workloads.h"
 
 namespace tercel::onnx_writer {
 namespace {
 
-/// Appends `x` to a list, and gives the list's sum.
-Session running_sum() {
-  const Bytes axis = attribute("axis", 2, integer_field(3, 0));
-  return load_graph(input("x", float32, {"n"}) + input("past", float32, {"length"}) +
-                    node("Concat", {"past", "x"}, {"present"}, axis) +
-                    node("ReduceSum", {"present"}, {"sum"}) + output("present") + output("sum"))
-      .prepare({.state = {{"present", "past"}}});
-}
-
 TEST(State, GrowsWithoutAllocatingWithinItsCapacity) {
-  const Session session = running_sum();
+  const Session session = appending_session();
   session.run({{"x", float_list(std::vector<float>(64, 1))}});
   const std::vector inputs = session.arrange({{"x", float_list({1})}});
   std::vector<Array> outputs(2);
@@ -61,19 +51,6 @@ TEST(State, AModelsOwnUpdateDoesNotOverwriteWhatOthersRead) {
   EXPECT_EQ(first_output(session, {{"x", float_list({5})}}), (Doubles{0, 5, 0}));
   EXPECT_EQ(first_output(session, {{"x", float_list({7})}}), (Doubles{0, 2, 0}));
   EXPECT_REFUSAL(bad_input, "does not fit into float32 [3] at position 3", update(ring, x, 0, 3));
-}
-
-TEST(State, RunsTakeTurns) {
-  const Session session = running_sum();
-  const auto append = [&] {
-    for (int run = 0; run < 100; ++run) session.run({{"x", float_list({1})}});
-  };
-  {
-    const std::jthread first(append);
-    const std::jthread second(append);
-    append();
-  }
-  EXPECT_EQ(session.state().at(0).second.to_doubles(), Doubles(300, 1));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tensor/plan_cache.h"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <atomic>
 #include <latch>

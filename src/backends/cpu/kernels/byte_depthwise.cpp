@@ -175,7 +175,7 @@ bool suits_byte_depthwise(const Tensor& conv) {
 
 bool suits_byte_feeder(const Group& group, const Routines& routines) {
   const Tensor& x = group.anchor();
-  return is<kind::QuantizedConv>(x) && routines.bytes.depth == 4 &&
+  return is<kind::QuantizedConv>(x) && routines.multiply_taps != nullptr &&
          input_of(x).extent(1) % 4 == 0 && has_centered_weights(x);
 }
 

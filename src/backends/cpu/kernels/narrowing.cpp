@@ -72,9 +72,8 @@ View narrowed_if_exact(PlanBuilder& builder, const View& weights) {
   const Tensor constant = builder.constant_behind(weights);
   const auto* leaf = constant ? as<kind::Constant>(constant) : nullptr;
   const Routines& routines = builder.routines();
-  // Narrower vectors come without an instruction that widens f16.
   if (leaf == nullptr || constant.dtype() != DType::f32 || constant.size() < least_weights ||
-      routines.lanes < 8 || builder.allows_bf16()) {
+      !routines.converts_f16 || builder.allows_bf16()) {
     return weights;
   }
   static Verdicts verdicts;

@@ -30,9 +30,9 @@ int64_t block_depth(const Product& product) {
 }
 
 // For a few tiles of rows, widening narrow weights in each beats a pass that stores them, unless
-// the vectors are so short that no instruction does it.
+// no instruction does it.
 int64_t most_widening_rows(const Routines& routines) {
-  return routines.lanes >= 8 ? 4 * tile_rows : streaming_rows;
+  return routines.converts_f16 ? 4 * tile_rows : streaming_rows;
 }
 
 /// Reads A in place, and goes through the depth in blocks.

@@ -92,6 +92,7 @@ class WordProduct {
 
     WordFinish whole = epilogue_.resolve(frame, frame.at(sums_, worker), rows);
     if (b_zeros_.buffer >= 0) whole.row_sums = row_sums(frame, worker, rows, whole.a_zero);
+    whole.a_zero -= format_->a_shift;
     const std::byte* b = frame.at<std::byte>(b_) + task.b_matrix * panels_.matrix_bytes();
     for (int64_t panel = task.panels.first; panel < task.panels.last; ++panel) {
       const int64_t feature = task.first_feature + panels_.first_column(panel);

@@ -83,7 +83,7 @@ HWY_INLINE Words to_bf16(Vector x) {
 }
 
 /// Where the processor does not convert half precision, Highway mistakes infinity and NaN.
-inline constexpr bool converts_f16 = is_x86_vector && lanes >= 8;
+inline constexpr bool converts_f16 = (is_x86_vector && lanes >= 8) || HWY_TARGET == HWY_NEON;
 
 template <class D = Tag>
 HWY_INLINE Vector load_f16(const void* from) {

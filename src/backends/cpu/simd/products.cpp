@@ -76,6 +76,7 @@ void mix_rows(const float* weights, const ColumnReduction& mix) {
 }
 
 void provide_products(Routines& routines) {
+  routines.converts_f16 = converts_f16;
   routines.lanes = lanes;
   routines.panel_width = panel_width;
   routines.multiply = multiply<Floats>;

@@ -2,6 +2,10 @@
 
 #include <hwy/targets.h>
 
+#if HWY_ARCH_ARM_A64
+#include <sys/auxv.h>
+#endif
+
 #include <vector>
 
 namespace tercel::cpu {
@@ -35,6 +39,12 @@ Routines filled(Routines routines, int64_t target) {
 std::span<const Routines> supported_routines() {
   static const std::vector<Routines> tables = [] {
     std::vector<Routines> result;
+#if HWY_ARCH_ARM_A64
+    // Every such processor has NEON. Highway 1.0 would also ask for AES, which some lack.
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+      result.push_back(filled({"neon-dot", true}, HWY_NEON));
+    result.push_back(filled({name_of_target(HWY_NEON)}, HWY_NEON));
+#else
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
 #if HWY_ARCH_X86
       if (target == HWY_AVX3 && __builtin_cpu_supports("avx512vnni")) {
@@ -45,6 +55,7 @@ std::span<const Routines> supported_routines() {
 #endif
       result.push_back(filled({name_of_target(target)}, target));
     }
+#endif
     return result;
   }();
   return tables;

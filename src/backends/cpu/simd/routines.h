@@ -16,7 +16,8 @@ struct Stream;
 namespace tercel::cpu {
 
 /// The rows that one register tile of a product covers. With two vectors across, its 12 sums, two
-/// weights and one input fill AVX2's 16 registers; with four across, 29 of AVX-512's 32.
+/// weights and one input fill AVX2's 16 registers; with four across, 29 of the 32 that AVX-512 and
+/// NEON have.
 inline constexpr int tile_rows = 6;
 
 /// With up to this many rows, a product takes as long as its weights take to come from memory.
@@ -143,6 +144,8 @@ struct WordFormat {
   MultiplyWords multiply;
   /// If not 0, words go in steps of this many, and one more step holds sums of its own.
   int64_t step = 0;
+  /// What `multiply` takes off each byte of A.
+  int32_t a_shift = 0;
 };
 
 /// How bytes stand for numbers.
@@ -297,6 +300,7 @@ struct Routines {
   std::string_view name;
   bool has_byte_dot = false;
   bool has_bf16_dot = false;
+  bool converts_f16 = false;  ///< A vector in one instruction.
   int64_t lanes;
   /// The columns of B in a full panel: as many vectors as a register tile is wide.
   int64_t panel_width;

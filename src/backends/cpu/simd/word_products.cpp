@@ -14,7 +14,7 @@ namespace tercel::cpu::HWY_NAMESPACE {
 namespace {
 
 // Words as pairs of 16-bit integers.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3) || HWY_TARGET == HWY_NEON
 constexpr hn::Repartition<int16_t, Tag> half_tag;
 
 HWY_INLINE Words load_byte_pairs(const std::byte* from) {
@@ -29,7 +29,11 @@ HWY_INLINE Words add_pairs(Words a, Words b) {
 
 /// sum += a.low * b.low + a.high * b.high
 HWY_INLINE void accumulate_pairs(Words& sum, Words a, Words b) {
-#if HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET == HWY_NEON
+  const int16x8_t x = vreinterpretq_s16_s32(a.raw);
+  const int16x8_t y = vreinterpretq_s16_s32(b.raw);
+  sum += Words(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+#elif HWY_TARGET <= HWY_AVX2
   asm("vpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "+v"(a.raw) : "v"(b.raw));
 #else
   sum += Words{_mm_madd_epi16(a.raw, b.raw)};
@@ -120,16 +124,20 @@ struct BFloat16Pairs : Floats {
   }
 };
 
-#if HWY_TARGET == HWY_AVX3
-/// A's bytes are made unsigned as they are read, which takes none of the multipliers' time.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON
+/// A's bytes are made unsigned for x86, or signed for Arm, as they are read.
 template <bool IsSigned>
 struct ByteQuads : Floats, Finishing<true> {
   using Finishing::finishes;
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return as_vector(words_of(a) + words_of(b)); }
   static HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
-    if constexpr (IsSigned) a = as_vector(hn::Xor(words_of(a), splat_word(~0x7F7F7F7F)));
-    accumulate_quads<8, true>(sum, a, b);
+    const Vector flipped = as_vector(hn::Xor(words_of(a), splat_word(~0x7F7F7F7F)));
+#if HWY_TARGET == HWY_NEON
+    accumulate_signed_quads(sum, IsSigned ? a : flipped, b);
+#else
+    accumulate_quads<8, true>(sum, IsSigned ? flipped : a, b);
+#endif
   }
 };
 
@@ -137,7 +145,9 @@ bool multiply_quads(const PanelProduct& product, const WordFinish& finish) {
   return product.a_is_signed ? multiply_and_finish<ByteQuads<true>>(product, finish)
                              : multiply_and_finish<ByteQuads<false>>(product, finish);
 }
+#endif
 
+#if HWY_TARGET == HWY_AVX3
 struct NativeBFloat16Pairs : Floats, Finishing<false> {
   using Finishing::finishes;
 
@@ -221,6 +231,8 @@ void stage_byte_quads(const Staging& staging) {
     }
   }
 }
+#elif HWY_TARGET == HWY_NEON
+constexpr auto stage_byte_quads = stage_bytes<uint8_t>;
 #endif
 
 HWY_FLATTEN void stage_byte_pairs(const Staging& staging) {
@@ -324,10 +336,13 @@ void provide_word_products(Routines& routines) {
       2};
   routines.bf16 = {2, 4, stage_bf16<false>, interleave_bf16,
                    multiply_bare<BFloat16Pairs, streaming_rows>};
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON
   if (routines.has_byte_dot) {
     routines.bytes = {4, 4, stage_byte_quads, interleave_bytes<4>, multiply_quads};
+    routines.bytes.a_shift = HWY_TARGET == HWY_NEON ? 128 : 0;
   }
+#endif
+#if HWY_TARGET == HWY_AVX3
   if (routines.has_bf16_dot) {
     routines.bf16 = {2, 4, stage_bf16<true>, interleave_bf16,
                      multiply_and_finish<NativeBFloat16Pairs>};

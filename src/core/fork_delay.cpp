@@ -1,4 +1,4 @@
-#include "tensor/fork_delay.h"
+#include "core/fork_delay.h"
 
 #include <pthread.h>
 
