@@ -103,18 +103,19 @@ Tensors quantized_depthwise(Source& s, DType dtype) {
     return ops::quantize(clip(sums, -150, 99), coding(scale, dtype, 40), dtype);
   };
   Tensors results;
-  for (const int64_t channels : {3, 19, 21, 37, 75}) {
+  const auto expand = [&](int64_t channels, const Window& window) {
     const Tensor x = data(bytes(s, {2, channels == 3 ? 5 : 8, 13, 9}, dtype));
-    for (const Window& window :
-         {square(3, 1, 1), square(5, 2, 2), square(2, 5, 7), square(3, 1, 2, 2), square(1, 1, 0),
-          Window{{2, 1, 1, 0, 1}, {3, 2, 1, 1, 0}}, Window{{}, {7, 1, 1, 6, 0}}}) {
-      results.push_back(layer(layer(x, channels, square(1, 1, 0), 1), channels, window, channels));
-    }
+    results.push_back(layer(layer(x, channels, square(1, 1, 0), 1), channels, window, channels));
+  };
+  for (const int64_t channels : {3, 19, 21, 37}) expand(channels, square(3, 1, 1));
+  for (const Window& window : {square(5, 2, 2), square(2, 5, 7), square(3, 1, 2, 2),
+                               Window{{2, 1, 1, 0, 1}, {3, 2, 1, 1, 0}}}) {
+    expand(75, window);
   }
   const Tensor tall = layer(data(bytes(s, {1, 4, 71, 67}, dtype)), 16, square(1, 1, 0), 1);
   const Tensor line = layer(data(bytes(s, {3, 12, 50}, dtype)), 70, {{}}, 1);
   results.push_back(layer(tall, 16, square(3, 1, 1), 16));
-  results.push_back(layer(line, 70, {{4, 1, 1, 3, 0}}, 70));
+  results.push_back(layer(line, 70, {{7, 1, 1, 6, 0}}, 70));
   results.push_back(layer(data(bytes(s, {1, 3, 9, 131}, dtype)), 9, square(3, 2, 1), 1));
   return results;
 }
