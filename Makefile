@@ -80,11 +80,13 @@ sanitized-library: packages
 	  $(filter-out -DTERCEL_WERROR%,$(CMAKE_FLAGS))
 	cmake --build $(FUZZ_BUILD) --parallel $(JOBS) --target tercel
 
-# The ordinary build's tests get the instrumented library, which spares compiling them again.
+# The ordinary build's tests get the instrumented library, which spares compiling them again. One
+# test of plug-ins would load the ordinary library beside it.
 sanitize: all sanitized-library
 	LD_PRELOAD="$$(clang++-19 -print-file-name=libclang_rt.asan-$$(uname -m).so) $(FUZZ_BUILD)/src/libtercel.so" \
 	  ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
-	  $(BUILD)/tests/tercel_tests --gtest_brief=1 --gtest_filter='-*Cuda*:*Oclgrind*:*OpenCl*:*Gpu*'
+	  $(BUILD)/tests/tercel_tests --gtest_brief=1 \
+	  --gtest_filter='-*Cuda*:*Oclgrind*:*OpenCl*:*Gpu*:Plugin.MustFitTheInterface'
 
 fuzz: sanitized-library $(FUZZ_BUILD)/corpus
 	cmake --build $(FUZZ_BUILD) --parallel $(JOBS) --target tercel_fuzz
