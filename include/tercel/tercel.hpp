@@ -2,6 +2,7 @@
 
 // The whole C++ interface.
 
+#include "tercel/analysis.h"      // IWYU pragma: export
 #include "tercel/array_api.h"     // IWYU pragma: export
 #include "tercel/backends.h"      // IWYU pragma: export
 #include "tercel/binding.h"       // IWYU pragma: export
@@ -23,5 +24,8 @@
 #include "tercel/nn_functions.h"  // IWYU pragma: export
 #include "tercel/operation.h"     // IWYU pragma: export
 #include "tercel/optimizers.h"    // IWYU pragma: export
+#include "tercel/resume.h"        // IWYU pragma: export
 #include "tercel/safetensors.h"   // IWYU pragma: export
+#include "tercel/sharing.h"       // IWYU pragma: export
 #include "tercel/value.h"         // IWYU pragma: export
+#include "tercel/wasi_nn.h"       // IWYU pragma: export

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/fail.h"
-#include "core/text.h"
 
 namespace tercel::cli {
 namespace {
@@ -18,12 +17,6 @@ std::string with_prefix(double amount, std::span<const std::string_view> prefixe
 }
 
 }  // namespace
-
-std::string one_line(std::string_view text) {
-  std::string line;
-  for (const char c : printable(text)) line += c == '\n' ? "\\n" : std::string(1, c);
-  return line;
-}
 
 std::string listed(std::span<const std::string> items) {
   std::string text;

@@ -7,12 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "core/text.h"  // IWYU pragma: export
 #include "tercel/value.h"
 
 namespace tercel::cli {
-
-/// `text` with control characters, newlines too, and bytes that are not UTF-8 shown as escapes.
-std::string one_line(std::string_view text);
 
 /// The items, with commas between them.
 std::string listed(std::span<const std::string> items);

@@ -17,6 +17,12 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string one_line(std::string_view bytes) {
+  std::string line;
+  for (const char c : printable(bytes)) line += c == '\n' ? "\\n" : std::string(1, c);
+  return line;
+}
+
 std::string in_hex(const Fingerprint& x) { return fmt::format("{:016x}{:016x}", x.high, x.low); }
 
 }  // namespace tercel

@@ -1,8 +1,7 @@
 #include "serve/text.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <boost/locale/utf.hpp>
 #include <cstdio>
 
 #include "serve/failure.h"
@@ -10,35 +9,11 @@
 namespace tercel::serve {
 
 bool is_utf8(std::string_view bytes) {
-  constexpr std::array<char32_t, 5> least_of_length{0, 0, 0x80, 0x800, 0x10000};
-  for (size_t at = 0; at < bytes.size();) {
-    const auto first = static_cast<uint8_t>(bytes[at++]);
-    const int length = std::countl_one(first);
-    if (length == 0) continue;
-    if (length == 1 || length > 4 || at + length - 1 > bytes.size()) return false;
-    char32_t code = first & (0x7F >> length);
-    for (int i = 1; i < length; ++i, ++at) {
-      if ((bytes[at] & 0xC0) != 0x80) return false;
-      code = code << 6 | (bytes[at] & 0x3F);
-    }
-    if (code < least_of_length[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-      return false;
+  using Utf8 = boost::locale::utf::utf_traits<char>;
+  for (const auto* at = bytes.begin(); at != bytes.end();) {
+    if (!boost::locale::utf::is_valid_codepoint(Utf8::decode(at, bytes.end()))) return false;
   }
   return true;
-}
-
-std::string one_line(std::string_view bytes) {
-  const bool keeps_high_bytes = is_utf8(bytes);
-  std::string line;
-  for (const char c : bytes) {
-    const auto byte = static_cast<uint8_t>(c);
-    if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && !keeps_high_bytes)) {
-      line += fmt::format("\\x{:02x}", byte);
-    } else {
-      line += c;
-    }
-  }
-  return line;
 }
 
 std::string listed(std::span<const std::string_view> names) {

@@ -66,8 +66,7 @@ Errno errno_of(const std::exception& failure) {
 
 /// A reason may quote a guest's bytes, which could otherwise forge lines or steer a terminal.
 std::string one_short_line(std::string_view reason) {
-  std::string line = printable(reason.substr(0, most_bytes_in_reason));
-  std::ranges::replace(line, '\n', ' ');
+  const std::string line = one_line(reason.substr(0, most_bytes_in_reason));
   return reason.size() > most_bytes_in_reason ? line + "..." : line;
 }
 

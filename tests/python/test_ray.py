@@ -15,6 +15,7 @@ import psutil
 import pyarrow as pa
 import pytest
 import ray
+from manual import ROOT, run_python
 from onnx.helper import make_node
 from ray import serve
 from small_models import (
@@ -199,3 +200,15 @@ def test_the_cluster_stays_on_loopback():
                 hosts += [end.ip.removeprefix("::ffff:") for end in (each.laddr, each.raddr) if end]
     assert len(hosts) > 10
     assert [host for host in hosts if not ipaddress.ip_address(host).is_loopback] == []
+
+
+@pytest.mark.usefixtures("served")
+def test_the_manuals_examples(monkeypatch):
+    serve.delete("default")  # the last of these tests takes over its processors
+    monkeypatch.chdir(ROOT)
+    try:
+        names = run_python("ray.md")
+    finally:
+        tercel.share_weights(None)
+    outputs = names["handle"].remote({"image": names["images"]}).result()
+    assert outputs["probabilities"].shape == (100, 10)

@@ -1,20 +1,12 @@
 #include "serve/http/json_reader.h"
 
+#include <boost/locale/utf.hpp>
 #include <charconv>
 
 #include "serve/failure.h"
 #include "serve/text.h"
 
 namespace tercel::serve::http {
-namespace {
-
-void append_utf8(std::string& out, char32_t code) {
-  const int more = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  out += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more);
-  for (int i = more - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
-}
-
-}  // namespace
 
 std::string JsonReader::string() {
   if (!take("\"")) fail("a string");
@@ -52,7 +44,7 @@ void JsonReader::read_escape(std::string& out) {
     if (low >> 10 != 0xDC00 >> 10) fail("the end of a surrogate pair before this");
     code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
   }
-  append_utf8(out, code);
+  boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
 }
 
 char32_t JsonReader::read_code_unit() {
