@@ -42,6 +42,7 @@ CheckResult check_model(nb::handle given, nb::handle inputs, nb::handle device, 
 
 nb::object obstacle_for(const Model& model, const std::vector<std::vector<int64_t>>& extents) {
   std::vector<Shape> shapes;
+  shapes.reserve(extents.size());
   for (const std::vector<int64_t>& each : extents) shapes.emplace_back(each.begin(), each.end());
   const auto obstacle = without_gil([&] { return obstacle_to_batching(model, shapes); });
   return obstacle ? nb::object(to_python(*obstacle)) : nb::none();

@@ -16,6 +16,7 @@ void list_devices() {
   Table engines("<<<");
   for (const BackendInfo& backend : backends()) {
     std::vector<std::string> served;
+    served.reserve(backend.devices.size());
     for (const DeviceInfo& device : backend.devices) served.push_back(device.name);
     engines.add({backend.name, backend.description, "on " + listed(served)});
   }

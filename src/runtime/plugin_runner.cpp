@@ -91,6 +91,7 @@ const plugins::Device& find_plugin_device(const std::string& backend, std::strin
   if (found != devices.end()) return *found;
 
   std::vector<std::string_view> names;
+  names.reserve(devices.size());
   for (const plugins::Device& each : devices) names.emplace_back(each.name);
   fail(ErrorCode::no_device, "{} has no device {:?}, but only {}", backend, device,
        fmt::join(names, ", "));
