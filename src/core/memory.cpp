@@ -44,7 +44,8 @@ void count(int64_t bytes) {
   if (others + bytes <= within_any_limit) return;
   // A container's limit can be raised while it runs, so it is read again before a refusal.
   static constinit std::atomic<int64_t> limit = 0;
-  if (others + bytes <= limit || others + bytes <= (limit = usable_memory_bytes())) return;
+  if (others + bytes > limit) limit = usable_memory_bytes();
+  if (others + bytes <= limit) return;
   forget(bytes);
   fail(ErrorCode::out_of_memory,
        "cannot allocate {} bytes: {} are in use, and this process may have {}", bytes, others,
