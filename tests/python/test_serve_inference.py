@@ -98,6 +98,11 @@ def test_json_keeps_random_floats(server, name):
     assert np.array(answer["outputs"][0]["data"], x.dtype).tobytes() == x.tobytes()
 
 
+def test_json_may_begin_with_a_byte_order_mark(server):
+    body = json.dumps(json_request(x=np.float32([1.5]))).encode("utf-8-sig")
+    assert server.ask("/v2/models/float/infer", body)[1]["outputs"][0]["data"] == [1.5]
+
+
 def echoed(server, model, datatype, shape, data):
     """`data` is JSON text, and comes before what says how to read it."""
     tensor = f'{{"data": {data}, "name": "x", "shape": {shape}, "datatype": "{datatype}"}}'

@@ -16,7 +16,8 @@ class JsonReader {
  public:
   static constexpr int max_depth = 32;
 
-  explicit JsonReader(std::string_view text) : text_(text) {}
+  /// It skips a byte-order mark, which some editors put before a request that is saved as a file.
+  explicit JsonReader(std::string_view text) : text_(text) { take("\xEF\xBB\xBF"); }
 
   /// The first character of what comes next, or 0 at the end.
   char peek() {
