@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/allowance.h"
+
 namespace tercel::serve {
 namespace {
 
@@ -16,16 +18,8 @@ void answer_all(std::list<Job> jobs) {
 
 }  // namespace
 
-int usable_processors() {
-  static const int count = [] {
-    const Tensor x = placeholder(DType::f32, {});
-    return Model({{"x", x}}, {{"y", x}}).prepare({.backend = "native"}).stats().threads;
-  }();
-  return count;
-}
-
 Scheduler::Scheduler(const Settings& settings) : settings_(settings) {
-  const int workers = settings.workers.value_or(usable_processors());
+  const int workers = settings.workers.value_or(usable_cpu_count());
   try {
     for (int i = 0; i < workers; ++i) threads_.emplace_back(&Scheduler::work, this);
     threads_.emplace_back(&Scheduler::sweep, this);

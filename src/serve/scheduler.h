@@ -56,7 +56,4 @@ class Scheduler {
   std::vector<std::jthread> threads_;
 };
 
-/// The processors that the process may keep busy.
-int usable_processors();
-
 }  // namespace tercel::serve

@@ -18,9 +18,9 @@
 #include <mutex>
 #include <thread>
 
+#include "core/allowance.h"
 #include "serve/front_end.h"
 #include "serve/grpc/methods.h"
-#include "serve/scheduler.h"
 
 namespace tercel::serve::rpc {
 namespace {
@@ -247,7 +247,7 @@ class Server final : public FrontEnd {
     builder.RegisterAsyncGenericService(&listener_);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     set_limits(builder, settings);
-    for (int i = 0; i < std::min(usable_processors(), most_lanes); ++i) {
+    for (int i = 0; i < std::min(usable_cpu_count(), most_lanes); ++i) {
       lanes_.emplace_back(service, listener_, draining_, builder.AddCompletionQueue());
     }
     server_ = builder.BuildAndStart();

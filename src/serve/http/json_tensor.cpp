@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "core/elements.h"
 #include "serve/failure.h"
-#include "serve/http/elements.h"
 
 namespace tercel::serve::http {
 namespace {
@@ -130,13 +130,16 @@ Array read_elements(JsonReader& json, const InputHeader& input) {
     });
   }
   if (input.dtype == DType::string) return read_strings(json, input);
-  if (is_narrow_float(input.dtype)) return read_narrow_floats(json, input);
-  Array array = Array::uninitialized(input.dtype, input.shape);
-  visit_element_type(input.dtype, [&]<class T>() {
-    const std::span<T> values = array.values<T>();
-    Walk(json, input, [&](int64_t index) { return read_value(json, values[index]); });
+  return visit_dtype(input.dtype, [&]<class T>() {
+    if constexpr (NarrowFloat<T>) {
+      return read_narrow_floats(json, input);
+    } else {
+      Array array = Array::uninitialized(input.dtype, input.shape);
+      const std::span<T> values = array.values<T>();
+      Walk(json, input, [&](int64_t index) { return read_value(json, values[index]); });
+      return array;
+    }
   });
-  return array;
 }
 
 }  // namespace tercel::serve::http

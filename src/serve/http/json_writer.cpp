@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/elements.h"
 #include "serve/failure.h"
-#include "serve/http/elements.h"
 #include "serve/text.h"
 
 namespace tercel::serve::http {
@@ -81,11 +81,14 @@ void append_elements(std::string& out, std::string_view output, const Array& arr
       }
       append_string(out, text.view());
     });
-  } else if (is_narrow_float(array.dtype())) {
-    append_numbers(out, array.to_doubles());
   } else {
-    visit_element_type(array.dtype(),
-                       [&]<class T>() { append_numbers(out, array.values<const T>()); });
+    visit_dtype(array.dtype(), [&]<class T>() {
+      if constexpr (NarrowFloat<T>) {
+        append_numbers(out, array.to_doubles());
+      } else {
+        append_numbers(out, array.values<const T>());
+      }
+    });
   }
 }
 

@@ -5,8 +5,8 @@
 #include <future>
 #include <thread>
 
+#include "core/allowance.h"
 #include "serve/http/connection.h"
-#include "serve/scheduler.h"
 #include "serve/text.h"
 
 namespace tercel::serve {
@@ -70,7 +70,7 @@ class Server final : public FrontEnd {
             service, std::move(page),
             endpoint.address().is_loopback() || !service.settings().allowed_hosts.empty(),
             [this](std::function<void()> task) { asio::post(apart_.executor(), std::move(task)); }),
-        loops_(usable_processors()),
+        loops_(usable_cpu_count()),
         acceptor_(door_.executor(), endpoint),
         address_(text_of(acceptor_.local_endpoint())),
         pause_(door_.executor()) {
