@@ -135,10 +135,17 @@ def denormal_weights(normal: Path, denormal: Path, threads: int, steps: int) -> 
 
 
 def three_models(key: str, networks: list[Path], threads: int, steps: int) -> str:
-    """Each session is allowed all the threads, as it is by default."""
+    """Each session is allowed all the threads, as it is by default.
+
+    Models that run at once also share the caches. So do sessions of one thread each, which have no
+    workers to fight over the cores.
+    """
     engine, inputs = ENGINES[key], image(56, 56)
     package, shapes = importlib.import_module(engine.package), {"image": inputs["image"].shape}
-    runs = [engine.load(package, Setup(n, shapes, ["scores"], threads, "native")) for n in networks]
+    runs, narrow_runs = (
+        [engine.load(package, Setup(n, shapes, ["scores"], count, "native")) for n in networks]
+        for count in (threads, 1)
+    )
 
     def repeat(run: Run) -> None:
         for _ in range(steps):
@@ -146,11 +153,17 @@ def three_models(key: str, networks: list[Path], threads: int, steps: int) -> st
 
     in_turn: list[float] = []
     at_once: list[float] = []
+    narrow: list[float] = []
     with ThreadPoolExecutor(len(runs)) as callers:
+        ways = (
+            (narrow, callers.map, narrow_runs),
+            (in_turn, map, runs),
+            (at_once, callers.map, runs),
+        )
         for _ in range(5):
-            for times, each in ((in_turn, map), (at_once, callers.map)):
+            for times, each, sessions in ways:
                 began = perf_counter()
-                list(each(repeat, runs))
+                list(each(repeat, sessions))
                 times.append((perf_counter() - began) / steps)
     idle = []
     for _ in range(2):
@@ -159,6 +172,7 @@ def three_models(key: str, networks: list[Path], threads: int, steps: int) -> st
         idle.append(1e3 * (process_time() - began))
     return (
         f"{engine.title}, three models at once over in turn: {quotient(at_once, in_turn)}\n"
+        f"{engine.title}, at once over the same with a thread each: {quotient(at_once, narrow)}\n"
         f"{engine.title}, processor time in the first idle second: {idle[0]:.1f} ms; "
         f"in the next: {idle[1]:.1f} ms"
     )

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/allowance.h"
 #include "core/memory.h"
 #include "core/memory_budget.h"
 
@@ -67,15 +68,70 @@ class Stretch {
   std::atomic<Bounds> bounds_{};
 };
 
+/// Adds one to a count for as long as it lives.
+template <class Count>
+class Counted {
+ public:
+  explicit Counted(Count& count) : count_(count) { ++count_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() { --count_; }
+
+ private:
+  Count& count_;
+};
+
+thread_local constinit int enclosing_loops = 0;
+
+void run_alone(int64_t tasks, TaskFunction function, const void* context) {
+  for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+}
+
+/// Serves one loop at a time. The callers of any others are soloists, and each takes a processor
+/// from the workers: one that had to share its processor would hold up its whole loop.
 class Pool {
  public:
-  /// Runs the loop, unless the pool is busy with another.
-  bool try_run(int threads, int64_t tasks, TaskFunction function, const void* context) {
-    if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    threads = start_workers(threads);
-    MemoryBudget* const budget = MemoryBudget::current();
+  void run(int threads, int64_t tasks, TaskFunction function, const void* context) {
+    // Whoever asks for more threads than there are processors gets them.
+    const int processors = std::max(processors_, threads);
+    threads = std::min(threads, processors - soloists());
+    if (threads > 1 && !busy_.exchange(true, std::memory_order_acquire)) {
+      share({function, context, start_workers(threads), processors, MemoryBudget::current()},
+            tasks);
+    } else {
+      const Counted soloist(soloists_);
+      run_alone(tasks, function, context);
+    }
+  }
+
+ private:
+  enum State : int { idle, asleep, invited, working };  // NOLINT(*-enum-size): a futex is an int
+
+  struct Loop {
+    TaskFunction function;
+    const void* context;
+    int threads;
+    int processors;
+    MemoryBudget* budget;  ///< The caller's, if it has one.
+  };
+
+  // All that a worker needs to start comes over in one line. Processors fetch lines in pairs.
+  struct alignas(2 * cache_line_bytes) Worker {
+    std::atomic<State> state = idle;
+    Stretch tasks;
+    Loop loop{};
+  };
+
+  int soloists() const { return soloists_.load(std::memory_order_relaxed); }
+
+  bool is_crowded_out(int index, int processors) const {
+    return index > 0 && index + soloists() >= processors;
+  }
+
+  void share(const Loop& loop, int64_t tasks) {
+    const int threads = loop.threads;
     for (int w = 0; w < threads; ++w) {
-      workers_[w].loop = {function, context, threads, budget};
+      workers_[w].loop = loop;
       workers_[w].tasks.assign(tasks * w / threads, tasks * (w + 1) / threads);
     }
     for (int w = 1; w < threads; ++w) {
@@ -88,25 +144,7 @@ class Pool {
     failed_.store(false, std::memory_order_relaxed);
     busy_.store(false, std::memory_order_release);
     if (failure) std::rethrow_exception(failure);
-    return true;
   }
-
- private:
-  enum State : int { idle, asleep, invited, working };  // NOLINT(*-enum-size): a futex is an int
-
-  struct Loop {
-    TaskFunction function;
-    const void* context;
-    int threads;
-    MemoryBudget* budget;  ///< The caller's, if it has one.
-  };
-
-  // All that a worker needs to start comes over in one line. Processors fetch lines in pairs.
-  struct alignas(2 * cache_line_bytes) Worker {
-    std::atomic<State> state = idle;
-    Stretch tasks;
-    Loop loop{};
-  };
 
   /// Returns how many threads there are to use, which is fewer if the system grants no more.
   int start_workers(int threads) {
@@ -121,13 +159,16 @@ class Pool {
   void serve(int index) {
     pthread_setname_np(pthread_self(), "tercel");
     std::atomic<State>& state = workers_[index].state;
+    const Counted in_loop(enclosing_loops);
     const auto is_invited = [&] { return state.load(std::memory_order_relaxed) == invited; };
-    for (;;) {
-      if (State expected = idle; !spin_until(is_invited, spin_before_sleep) &&
-                                 state.compare_exchange_strong(expected, asleep)) {
+    for (int processors = max_threads;;) {
+      spin_until([&] { return is_invited() || is_crowded_out(index, processors); },
+                 spin_before_sleep);
+      if (State expected = idle; !is_invited() && state.compare_exchange_strong(expected, asleep)) {
         state.wait(asleep);
       }
       if (State expected = invited; state.compare_exchange_strong(expected, working)) {
+        processors = workers_[index].loop.processors;
         work(index);
         state.store(idle, std::memory_order_release);
       }
@@ -140,7 +181,9 @@ class Pool {
     if (loop.budget != nullptr) charging.emplace(*loop.budget);
     for (int distance = 0; distance < loop.threads; ++distance) {
       Stretch& stretch = workers_[(index + distance) % loop.threads].tasks;
-      while (const std::optional<int64_t> task = stretch.take(distance == 0)) {
+      while (!is_crowded_out(index, loop.processors)) {
+        const std::optional<int64_t> task = stretch.take(distance == 0);
+        if (!task) break;
         try {
           loop.function(loop.context, *task, index);
         } catch (...) {
@@ -167,6 +210,10 @@ class Pool {
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
   int started_ = 1;
+
+  // Apart from what each loop writes, so that reading it is free while there is one caller.
+  alignas(2 * cache_line_bytes) std::atomic<int> soloists_ = 0;
+  int processors_ = usable_cpu_count();
 };
 
 // Never destroyed, since its threads outlive main(). A forked child has none of them, and starts
@@ -182,10 +229,13 @@ Pool& process_pool() {
 }  // namespace
 
 void run_on_pool(int threads, int64_t tasks, TaskFunction function, const void* context) {
+  const Counted in_loop(enclosing_loops);
+  if (enclosing_loops > 1 || tasks > std::numeric_limits<uint32_t>::max()) {
+    run_alone(tasks, function, context);
+    return;
+  }
   const auto used = static_cast<int>(std::min<int64_t>({threads, tasks, max_threads}));
-  const bool countable = tasks <= std::numeric_limits<uint32_t>::max();
-  if (countable && process_pool().try_run(used, tasks, function, context)) return;
-  for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+  process_pool().run(used, tasks, function, context);
 }
 
 void run_in_phases(int parts, int64_t phases, TaskFunction function, const void* context) {

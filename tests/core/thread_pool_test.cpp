@@ -6,9 +6,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <latch>
 #include <stdexcept>
 #include <thread>
 #include <vector>
+
+#include "core/allowance.h"
 
 namespace tercel {
 namespace {
@@ -43,6 +47,34 @@ TEST(ThreadPool, ServesSeveralCallersAndLoopsWithinLoops) {
     }
   }
   EXPECT_EQ(good, 200);
+}
+
+/// A thread that stays inside a loop until this is destroyed.
+std::jthread caller_in_a_loop() {
+  std::latch entered(1);
+  std::jthread caller([&entered](const std::stop_token& stop) {
+    parallel_for(2, 2, [&](int64_t task, int) {
+      if (task != 0) return;
+      entered.count_down();
+      while (!stop.stop_requested()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    });
+  });
+  entered.wait();
+  return caller;
+}
+
+TEST(ThreadPool, LeavesTheProcessorsToOtherCallersWhileTheyNeedThem) {
+  std::vector<std::jthread> others(std::max(usable_cpu_count(), 2));
+  std::ranges::generate(others, caller_in_a_loop);
+  others.front() = {};  // the one that had the pool
+  parallel_for(2, 20, [](int64_t, int worker) {
+    EXPECT_EQ(worker, 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+
+  others.clear();
+  std::latch two_at_once(2);
+  parallel_for(2, 2, [&](int64_t, int) { two_at_once.arrive_and_wait(); });
 }
 
 TEST(ThreadPool, PassesAnExceptionOnAndCarriesOn) {

@@ -83,6 +83,7 @@ TEST(AForkedChild, SharesOnePoolAmongThreeModelsAndThenSleeps) {
     std::vector<Session> sessions;
     while (sessions.size() < 3) sessions.push_back(summing_model().prepare({.threads = threads}));
     on_threads([&](int id) { expect_sums(sessions[id], 1024, id); }, 3);
+    expect_sums(sessions[0], 1024, 1);  // alone, it is sure to get every worker
     EXPECT_EQ(count_sleeping_threads() - before, threads - 1);
   }));
 }
