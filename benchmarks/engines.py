@@ -45,6 +45,11 @@ def load_reference(ort: ModuleType, setup: Setup) -> Run:
     return load_onnxruntime(ort, setup, level="ORT_DISABLE_ALL")
 
 
+def openvino_threads(threads: int) -> dict[str, int]:
+    """With one stream of one thread, `infer` drops errors and succeeds with stale outputs."""
+    return {"INFERENCE_NUM_THREADS": threads} | ({"NUM_STREAMS": 0} if threads == 1 else {})
+
+
 def load_openvino(openvino: ModuleType, setup: Setup) -> Run:
     """It gets fixed shapes and copies no array. Left to choose, it would round to bf16."""
     hint = openvino.properties.hint
@@ -54,7 +59,7 @@ def load_openvino(openvino: ModuleType, setup: Setup) -> Run:
     properties = {
         hint.performance_mode: hint.PerformanceMode.LATENCY,
         hint.inference_precision: "bf16" if setup.precision == "bf16" else "f32",
-        openvino.properties.inference_num_threads: setup.threads,
+        **openvino_threads(setup.threads),
     }
     request = core.compile_model(model, "CPU", properties).create_infer_request()
     return lambda inputs: [*request.infer(inputs, share_inputs=True, share_outputs=True).values()]

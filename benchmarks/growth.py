@@ -1,6 +1,5 @@
 """Shows how the times to load and to plan a model grow with its count of nodes."""
 
-import argparse
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 import tercel
+from benchmarks.command_line import new_parser
 
 SHAPE = [2, 8]
 
@@ -103,7 +103,7 @@ def measure(family: str, nodes: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser()
     parser.add_argument("families", nargs="*", default=list(FAMILIES))
     parser.add_argument("--nodes", type=int, nargs="+", default=[10_000, 100_000])
     arguments = parser.parse_args()

@@ -13,6 +13,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.command_line import add_turns, new_parser
 from benchmarks.engines import ENGINES, REFERENCE, Setup, convert_for_mnn
 from benchmarks.floor import floor_of, measure_ceilings, product_flops
 from benchmarks.process import in_new_process
@@ -23,19 +24,15 @@ from benchmarks.workload import Workload
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.measure", description=__doc__)
+    parser = new_parser()
     add = parser.add_argument
     add("folders", nargs="+", type=Path, help="workloads, or folders of workloads")
     add("--output", type=Path, default=Path("results.json"))
     add("--ceilings", type=Path, default=Path("build/bin/tercel-ceilings"), metavar="PROGRAM")
     add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    add("--threads", type=int, default=2)
     add("--precision", choices=["native", "bf16"], default="native")
-    add("--rounds", type=int, default=3, help="turns that each engine takes at each workload")
-    add("--seconds", type=float, default=1.0, help="of timed calls in a turn")
+    add_turns(parser, seconds=1.0)
     arguments = parser.parse_args()
-    if min(arguments.threads, arguments.rounds) < 1:
-        parser.error("--threads and --rounds must be at least 1")
     arguments.workloads = []
     for folder in arguments.folders:
         if not (models := sorted(folder.glob("**/model.onnx"))):

@@ -81,10 +81,11 @@ Run on_openvino(const Job& job) {
   ov::InferRequest* request = nullptr;
   ov::core_create(&core);
   ov::core_read_model(core, job.path, nullptr, &model);
-  ov::core_compile_model(core, model, "CPU", 10, &compiled, "PERFORMANCE_HINT", "LATENCY",
-                         "INFERENCE_PRECISION_HINT", "f32", "EXECUTION_MODE_HINT", "ACCURACY",
-                         "ENABLE_CPU_PINNING", "NO", "INFERENCE_NUM_THREADS",
-                         std::to_string(job.threads).c_str());
+  // The last setting is for one thread alone, as in the plug-in. See `loses_errors` there.
+  ov::core_compile_model(
+      core, model, "CPU", job.threads == 1 ? 12 : 10, &compiled, "PERFORMANCE_HINT", "LATENCY",
+      "INFERENCE_PRECISION_HINT", "f32", "EXECUTION_MODE_HINT", "ACCURACY", "ENABLE_CPU_PINNING",
+      "NO", "INFERENCE_NUM_THREADS", std::to_string(job.threads).c_str(), "NUM_STREAMS", "0");
   ov::compiled_model_create_infer_request(compiled, &request);
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     const Array& x = job.inputs[i];

@@ -18,6 +18,8 @@ from pathlib import Path
 import numpy as np
 
 import tercel
+from benchmarks.command_line import count, new_parser
+from benchmarks.engines import openvino_threads
 from benchmarks.workload import Arrays, Workload
 
 BACKENDS = ["onnxruntime", "openvino"]
@@ -52,7 +54,7 @@ def on_own_package(model: Path, inputs: Arrays, backend: str, threads: int) -> R
         "INFERENCE_PRECISION_HINT": "f32",
         "EXECUTION_MODE_HINT": "ACCURACY",
         "ENABLE_CPU_PINNING": "NO",
-        "INFERENCE_NUM_THREADS": threads,
+        **openvino_threads(threads),
     }
     request = package.Core().compile_model(model, "CPU", properties).create_infer_request()
     return partial(request.infer, inputs, share_inputs=True)
@@ -87,14 +89,14 @@ def cells_of(turns: Turns) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser()
     parser.add_argument("workloads", type=Path)
     parser.add_argument("--program", required=True, help="the path of tercel-plugin-overhead")
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=count, default=2)
     parser.add_argument("--seconds", type=float, default=1.5, help="for each pair of sessions")
     parser.add_argument("--models", nargs="+", default=MODELS)
     arguments = parser.parse_args()
-    os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
     print("| Model | Engine | Its C API, µs | Added, µs | | Its Python package, µs | Added, µs | |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")

@@ -3,7 +3,6 @@
 python -m benchmarks.ray_pipeline --workers 2
 """
 
-import argparse
 import os
 import pickle
 import tempfile
@@ -23,6 +22,7 @@ from numpy.typing import NDArray
 
 import tercel
 import tercel.ray
+from benchmarks.command_line import new_parser
 from benchmarks.ray_cluster import local_cluster
 
 Batch = dict[str, NDArray[Any]]
@@ -177,7 +177,7 @@ def pickling(path: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser()
     parser.add_argument("--workers", type=int, default=2, help="of one CPU each")
     parser.add_argument("--only", choices=["throughput", "memory", "pickling"])
     arguments = parser.parse_args()

@@ -1,12 +1,12 @@
 """Print a run's results as Markdown tables, and draw its ratios."""
 
-import argparse
 import json
 import statistics
 from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.chart import draw_ratios
+from benchmarks.command_line import new_parser
 from benchmarks.engines import ENGINES
 from benchmarks.results import PEERS, Comparison, Figure, Results, is_right, ratio
 
@@ -108,7 +108,7 @@ def markdown(results: Results) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
+    parser = new_parser()
     parser.add_argument("results", type=Path, help="the JSON that benchmarks.measure wrote")
     parser.add_argument("--chart", type=Path, help="the SVG file to write")
     arguments = parser.parse_args()

@@ -1,11 +1,12 @@
 """Pack a build, with the libraries that it links to, for a machine that has a GPU and no Tercel."""
 
-import argparse
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+from benchmarks.command_line import new_parser
 
 # Those of the C and C++ runtimes stay the machine's own.
 SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
@@ -34,7 +35,7 @@ def gather(build: Path, root: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.cuda.bundle", description=__doc__)
+    parser = new_parser()
     parser.add_argument("build", type=Path)
     build = parser.parse_args().build.resolve()
     with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 from itertools import groupby
 from pathlib import Path
 
+from benchmarks.command_line import add_turns, new_parser, publish
 from benchmarks.formats.trial import Key, ensure_files, latencies_in_turn, latency_of, samples
 from benchmarks.process import in_new_process, new_process
 from benchmarks.report import three_digits
@@ -18,16 +19,12 @@ SETTLING_SECONDS = 0.05  # for the other engine's threads to stop spinning
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.formats", description=__doc__)
+    parser = new_parser()
     add = parser.add_argument
     add("pattern", nargs="?", default="", help="a regular expression for FORMAT-SAMPLE")
-    add("--threads", type=int, default=2)
-    add("--rounds", type=int, default=3, help="turns that each engine takes at each sample")
-    add("--seconds", type=float, default=0.25, help="of calls in a turn")
+    add_turns(parser, seconds=0.25)
     add("--output", type=Path, help="a file that also gets the tables")
     arguments = parser.parse_args()
-    if min(arguments.threads, arguments.rounds) < 1:
-        parser.error("--threads and --rounds must be at least 1")
     arguments.keys = [key for key in samples() if re.search(arguments.pattern, "-".join(key))]
     if not arguments.keys:
         parser.error(f"no sample's name matches {arguments.pattern}")
@@ -77,12 +74,7 @@ def tables(arguments: argparse.Namespace) -> Iterator[str]:
 
 def main() -> None:
     arguments = parse_arguments()
-    lines = []
-    for line in tables(arguments):
-        print(line, flush=True)
-        lines.append(line)
-    if arguments.output:
-        arguments.output.write_text("\n".join(lines) + "\n")
+    publish(tables(arguments), arguments.output)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.engines import Setup, load_openvino
+from benchmarks.engines import Setup, load_openvino, openvino_threads
 from benchmarks.formats.sample import Format, Run, Sample
 from benchmarks.workload import Arrays
 
@@ -70,7 +70,7 @@ def start_reference(model: Path, threads: int) -> Run:
     import openvino
 
     exact = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
-    compiled = openvino.compile_model(model, "CPU", exact | {"INFERENCE_NUM_THREADS": threads})
+    compiled = openvino.compile_model(model, "CPU", exact | openvino_threads(threads))
     return lambda feed: [*compiled(feed).values()]
 
 

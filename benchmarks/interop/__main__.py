@@ -4,8 +4,10 @@ import argparse
 import re
 import statistics
 from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 
+from benchmarks.command_line import add_turns, new_parser, publish
 from benchmarks.interop.scenario import Scenario, all_scenarios
 from benchmarks.interop.trial import Times, ensure_files, times_of
 from benchmarks.process import in_new_process
@@ -20,16 +22,12 @@ time, and includes loading the models. A ratio is ONNX Runtime's time over Terce
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.interop", description=__doc__)
+    parser = new_parser()
     add = parser.add_argument
     add("pattern", nargs="?", default="", help="a regular expression for the scenarios' names")
-    add("--threads", type=int, default=2)
-    add("--rounds", type=int, default=3, help="turns that each engine takes at each scenario")
-    add("--seconds", type=float, default=1.0, help="of later passes in a turn")
+    add_turns(parser, seconds=1.0)
     add("--output", type=Path, help="a file that also gets the table")
     arguments = parser.parse_args()
-    if min(arguments.threads, arguments.rounds) < 1:
-        parser.error("--threads and --rounds must be at least 1")
     arguments.scenarios = [s for s in all_scenarios() if re.search(arguments.pattern, s.name)]
     if not arguments.scenarios:
         parser.error(f"no scenario's name matches {arguments.pattern}")
@@ -61,13 +59,8 @@ def row(scenario: Scenario, arguments: argparse.Namespace) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    lines = [HEADING]
-    print(HEADING, flush=True)
-    for scenario in arguments.scenarios:
-        lines.append(row(scenario, arguments))
-        print(lines[-1], flush=True)
-    if arguments.output:
-        arguments.output.write_text("\n".join(lines) + "\n")
+    rows = (row(scenario, arguments) for scenario in arguments.scenarios)
+    publish(chain([HEADING], rows), arguments.output)
 
 
 if __name__ == "__main__":

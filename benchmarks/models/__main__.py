@@ -1,12 +1,12 @@
 """Write the benchmark's workloads, each as NAME/model.onnx and NAME/inputs.npz."""
 
-import argparse
 import logging
 import warnings
 from pathlib import Path
 
 import torch
 
+from benchmarks.command_line import new_parser
 from benchmarks.models import audio, export, text, vision
 from benchmarks.workload import Workload
 
@@ -14,7 +14,7 @@ RECIPES = vision.RECIPES | audio.RECIPES | text.RECIPES
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
+    parser = new_parser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=RECIPES, default=RECIPES, metavar="NAME")
     arguments = parser.parse_args()

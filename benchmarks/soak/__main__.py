@@ -16,6 +16,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from benchmarks.command_line import new_parser
 from benchmarks.process import status_bytes
 from benchmarks.serving.servers import Server, running, tercel_command
 from benchmarks.soak.clients import PATIENCE, Client, Steps
@@ -42,7 +43,7 @@ MOST_GROWTH = 0.05  # from the second quarter of the time to the last
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser = new_parser()
     parser.add_argument("--programs", type=Path, default=Path("build/bin"), help="with tercel")
     parser.add_argument("--seconds", type=float, default=600, help="how long it goes on")
     return parser.parse_args()

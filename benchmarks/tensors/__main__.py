@@ -1,11 +1,11 @@
 """Times each workload on each engine, in a process of its own, and prints tables in Markdown."""
 
-import argparse
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.command_line import count, new_parser, publish
 from benchmarks.process import in_new_process
 from benchmarks.tensors.trial import BASELINE, ENGINES, Trial, run_trial, workloads
 from benchmarks.tensors.workload import Workload
@@ -45,10 +45,10 @@ def table(rows: dict[str, Row], engines: list[str], cell: Callable[[Row, str], s
 
 def main() -> None:
     known = workloads()
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser()
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(known))
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=count, default=2)
     parser.add_argument("--seconds", type=float, default=2, help="how long to time each")
     parser.add_argument("--program", type=Path, default=Path("build/bin/tercel-tensors"))
     parser.add_argument("--output", type=Path, help="also write the tables to this file")
@@ -71,11 +71,9 @@ def main() -> None:
         f"The median time on {flags.threads} threads, and how many times as fast as {BASELINE}:\n\n"
         f"{table(rows, engines, time_cell)}\n\n"
         "Peak memory, beyond the imports in Python and of the whole process in C++:\n\n"
-        f"{table(rows, engines, memory_cell)}\n"
+        f"{table(rows, engines, memory_cell)}"
     )
-    print(text, end="")
-    if flags.output:
-        flags.output.write_text(text)
+    publish([text], flags.output)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Print what a guest's set_input, compute and get_output add to a native run and its copies."""
 
-import argparse
 import math
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ import onnx
 import onnx.parser
 import wasmtime
 
+from benchmarks.command_line import new_parser
 from tercel import wasi_nn
 
 DIGITS = Path(__file__).parents[2] / "examples" / "digits" / "model.onnx"
@@ -85,7 +85,7 @@ def row_of(case: Case, build: Path, turns: int, folder: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser()
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--turns", type=int, default=15, help="how often to start each program")
     options = parser.parse_args()

@@ -20,6 +20,7 @@ EXACT = {
     "INFERENCE_PRECISION_HINT": "f32",
     "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     "INFERENCE_NUM_THREADS": 1,
+    "NUM_STREAMS": 0,  # with one stream of one thread, it drops errors and gives stale outputs
 }
 random = np.random.default_rng(0)
 
