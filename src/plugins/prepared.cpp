@@ -2,11 +2,10 @@
 
 #include <pthread.h>
 
-#include <algorithm>
-
 #include "core/fail.h"
 #include "plugins/lent_model.h"
 #include "plugins/run.h"
+#include "program/declarations.h"
 
 namespace tercel::plugins {
 namespace {
@@ -18,17 +17,11 @@ int fork_depth() {
   return depth;
 }
 
-bool is_fixed(const ValueInfo& info) {
-  return info.shape && std::ranges::all_of(*info.shape, [](const Dimension& axis) {
-           return axis.extent.has_value();
-         });
-}
-
 /// Exporters often open an input's axis and leave the outputs' as they traced them. Engines pass
 /// over that, so an output's extents bind only where those of all inputs are fixed.
 std::vector<ValueInfo> expected_outputs(const Request& request) {
   std::vector<ValueInfo> outputs(request.outputs.begin(), request.outputs.end());
-  if (std::ranges::all_of(request.inputs, is_fixed)) return outputs;
+  if (have_fixed_shapes(request.inputs)) return outputs;
   for (ValueInfo& output : outputs) {
     for (size_t axis = 0; output.shape && axis < output.shape->size(); ++axis)
       (*output.shape)[axis].extent.reset();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "program/declarations.h"
 
 namespace tercel::plugins {
 namespace {
@@ -18,12 +19,8 @@ bool is_like(const Array& array, DType dtype, const Shape& shape) {
   return array.has_value() && array.dtype() == dtype && array.shape() == shape;
 }
 
-bool fits(const ValueInfo& info, DType dtype, const Shape& shape) {
-  const auto allows = [](const Dimension& axis, int64_t extent) {
-    return axis.extent.value_or(extent) == extent;
-  };
-  return (!info.declares_dtype || dtype == info.dtype) &&
-         (!info.shape || std::ranges::equal(*info.shape, shape, allows));
+bool allows(const ValueInfo& info, DType dtype, const Shape& shape) {
+  return (!info.declares_dtype || dtype == info.dtype) && fits(shape, info);
 }
 
 bool overlap(const void* a, size_t a_size, const void* b, size_t b_size) {
@@ -56,7 +53,7 @@ Run::Run(size_t input_count, std::span<const ValueInfo> expected, std::span<cons
     if (!own.has_value()) continue;
     require(own.dtype() != DType::string, "output {:?} holds strings, so its array must be new",
             expected[i].name);
-    if (!fits(expected[i], own.dtype(), own.shape())) {
+    if (!allows(expected[i], own.dtype(), own.shape())) {
       fail(ErrorCode::bad_input, "output {:?} is {}, but its array is {}{}", expected[i].name,
            type_label(expected[i]), own.dtype(), own.shape());
     }
@@ -128,7 +125,7 @@ void Run::admit(size_t index, DType dtype, const Shape& shape) {
   require(!own.has_value() || is_like(own, dtype, shape),
           "output {:?} is {}{}, but its array is {}{}", info.name, dtype, shape, own.dtype(),
           own.shape());
-  if (!fits(info, dtype, shape)) {
+  if (!allows(info, dtype, shape)) {
     fail(ErrorCode::invalid_model, "it gave output {:?} as {}{}, but the model declares {}",
          info.name, dtype, shape, type_label(info));
   }

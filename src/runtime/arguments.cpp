@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/fail.h"
+#include "program/declarations.h"
 #include "program/description.h"
 
 namespace tercel {
@@ -71,13 +72,6 @@ size_t input_position(const Model::State& model, std::string_view name) {
          list_inputs(model.program));
   }
   return found->second;
-}
-
-bool fits(const Shape& shape, const ValueInfo& info) {
-  return !info.shape ||
-         std::ranges::equal(shape, *info.shape, [](int64_t extent, const Dimension& axis) {
-           return axis.extent.value_or(extent) == extent;
-         });
 }
 
 bool is_of_type(const LazyValue& value, const ValueInfo& info) {

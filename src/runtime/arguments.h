@@ -14,9 +14,6 @@ namespace tercel {
 
 size_t input_position(const Model::State& model, std::string_view name);
 
-/// Whether the shape has the declared rank and fixed extents.
-bool fits(const Shape& shape, const ValueInfo& info);
-
 /// Whether the value is of the declared kind and element type.
 bool is_of_type(const LazyValue& value, const ValueInfo& info);
 

@@ -8,7 +8,6 @@
 #include "core/unused_bits.h"
 #include "program/description.h"
 #include "runtime/arguments.h"
-#include "runtime/overlap.h"
 #include "runtime/session_state.h"
 
 namespace tercel {
@@ -102,14 +101,10 @@ void Binding::run() {
   has_outputs_ = false;
   std::swap(outputs_, spare_outputs_);
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (bound_outputs_[i].has_value()) spare_outputs_[i] = {};
+    if (bound_outputs_[i].has_value()) spare_outputs_[i] = bound_outputs_[i];
     outputs_[i] = bound_outputs_[i];
   }
-  // The caller may have bound an earlier result as an input, or as another output.
-  const bool can_reuse = !any_output_overlaps(inputs_, spare_outputs_) &&
-                         !any_output_overlaps(bound_outputs_, spare_outputs_);
-  session_.state_->run(inputs_, outputs_,
-                       can_reuse ? std::span(spare_outputs_) : std::span<Array>());
+  session_.state_->run(inputs_, outputs_, spare_outputs_);
   std::ranges::fill(spare_outputs_, Array());
   has_outputs_ = true;
 }

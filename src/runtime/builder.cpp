@@ -1,11 +1,13 @@
 #include "tercel/builder.h"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <utility>
 
 #include "core/fail.h"
 #include "core/fork_delay.h"
+#include "runtime/backend_table.h"
 #include "runtime/model_state.h"
 
 namespace tercel {
@@ -15,10 +17,9 @@ namespace {
 constexpr std::array<std::string_view, 4> target_devices{"cpu", "gpu", "tpu", "auto"};
 
 ExecutionTarget target_of(std::string_view device) {
-  const std::string_view driver = device.substr(0, device.find(':'));
-  if (driver == "cpu") return ExecutionTarget::cpu;
-  if (driver == "gpu" || driver == "cuda" || driver == "opencl") return ExecutionTarget::gpu;
-  return driver == "tpu" ? ExecutionTarget::tpu : ExecutionTarget::automatic;
+  const auto* found = std::ranges::find(target_devices, kind_of_device(device));
+  if (found == target_devices.end()) return ExecutionTarget::automatic;
+  return static_cast<ExecutionTarget>(found - target_devices.begin());
 }
 
 ExecutionTarget target_of(const Session& session) {

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/labels.h"
+#include "program/declarations.h"
 #include "program/description.h"
 #include "runtime/arguments.h"
 

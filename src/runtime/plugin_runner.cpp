@@ -7,6 +7,7 @@
 #include "backends/places.h"
 #include "core/allowance.h"
 #include "core/fail.h"
+#include "program/declarations.h"
 #include "runtime/arguments.h"
 #include "runtime/backend_table.h"
 
@@ -51,16 +52,13 @@ class PluginRunner final : public Runner {
 };
 
 /// Empty if a plug-in can stand in for Tercel.
-std::string_view obstacle(const Model::State& model, const SessionOptions& options) {
-  const Program& program = model.program;
-  const auto are_tensors = [](const std::vector<ValueInfo>& values) {
-    return std::ranges::all_of(values, &ValueInfo::is_plain_tensor);
-  };
+std::string_view obstacle(const Model& loaded, const SessionOptions& options) {
+  const Model::State& model = *loaded.state();
   if (model.origin.parts.empty()) return "a model that was made by hand";
   if (!model.replaced_weights.empty()) return "a model whose weights were replaced";
   if (!model.origin.options.operators.empty()) return "operators of your own";
-  if (!options.state.empty() || !program.state.empty()) return "a model with state";
-  if (!are_tensors(program.inputs) || !are_tensors(program.outputs))
+  if (!options.state.empty() || !model.program.state.empty()) return "a model with state";
+  if (!has_only_tensors(loaded))
     return "a model that takes or gives sequences, maps or optional values";
   return {};
 }
@@ -100,14 +98,13 @@ const plugins::Device& find_plugin_device(const std::string& backend, std::strin
 std::unique_ptr<Runner> make_plugin_runner(const Model& model, const std::string& backend,
                                            const std::string& device,
                                            const SessionOptions& options) {
-  const Model::State& state = *model.state();
-  if (const std::string_view what = obstacle(state, options); !what.empty())
+  if (const std::string_view what = obstacle(model, options); !what.empty())
     fail(ErrorCode::unsupported, "{} is a plug-in, and cannot run {}", backend, what);
 
   std::vector<ValueInfo> inputs = model.inputs();
   std::ranges::copy(model.optional_inputs(), std::back_inserter(inputs));
   const int threads = options.threads ? *options.threads : usable_cpu_count();
-  auto prepared = plugins::start(backend).prepare({.origin = state.origin,
+  auto prepared = plugins::start(backend).prepare({.origin = model.state()->origin,
                                                    .inputs = inputs,
                                                    .outputs = model.outputs(),
                                                    .device = device,

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "program/declarations.h"
 #include "runtime/backend_table.h"
 #include "runtime/fastest.h"
 #include "runtime/plan_runner.h"
@@ -15,12 +16,6 @@
 
 namespace tercel {
 namespace {
-
-bool has_fixed_shape(const ValueInfo& info) {
-  return info.is_plain_tensor() && info.shape &&
-         std::ranges::all_of(*info.shape,
-                             [](const Dimension& axis) { return axis.extent.has_value(); });
-}
 
 class Selector {
  public:
@@ -53,7 +48,7 @@ class Selector {
       if (auto runner = attempt(std::string(native_backend)))
         return {std::move(runner), "it is the default"};
     } else if (listed()->size() > 1 && options_.shapes.empty() && !options_.batch &&
-               std::ranges::all_of(model_.inputs(), has_fixed_shape)) {
+               have_fixed_shapes(model_.inputs())) {
       plans_ahead_ = true;
     }
     for (const std::string& backend : listed() != nullptr ? *listed() : plugins::names()) {

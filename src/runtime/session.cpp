@@ -36,8 +36,12 @@ void Session::State::run(std::span<const Array> inputs, std::span<Array> outputs
     const size_t count = setup->model.outputs().size();
     require(outputs.size() == count, "there is room for {} outputs, but the model has {}",
             outputs.size(), count);
-    require(!any_output_overlaps(inputs, outputs),
-            "an output's array overlaps an input's or another output's");
+    // A spare is an earlier result, which the caller may have bound again since.
+    if (spares.empty() || any_output_overlaps(inputs, spares)) {
+      spares = {};
+      require(!any_output_overlaps(inputs, outputs),
+              "an output's array overlaps an input's or another output's");
+    }
     runner->run(inputs, outputs, spares);
   });
 }

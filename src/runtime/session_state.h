@@ -18,7 +18,8 @@ struct Session::State {
   State(std::shared_ptr<const Setup> setup, std::unique_ptr<Runner> runner)
       : setup(std::move(setup)), runner(std::move(runner)) {}
 
-  /// As `Runner::run`, but it checks the outputs and records the time.
+  /// As `Runner::run`, but it checks the outputs and records the time. Any `spares` repeat the
+  /// outputs that hold a value, so that one check for overlaps covers both.
   void run(std::span<const Array> inputs, std::span<Array> outputs, std::span<const Array> spares);
 
   const std::shared_ptr<const Setup> setup;

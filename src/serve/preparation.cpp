@@ -1,5 +1,6 @@
 #include "serve/preparation.h"
 
+#include "program/declarations.h"
 #include "serve/text.h"
 #include "tercel/analysis.h"
 #include "tercel/error.h"
@@ -25,7 +26,7 @@ Session planned_session(const Model& model, SessionOptions options) {
   try {
     return model.prepare(options);
   } catch (const Error& error) {
-    if (has_fixed_shapes(model) || error.code() == ErrorCode::invalid_model) throw;
+    if (have_fixed_shapes(model.inputs()) || error.code() == ErrorCode::invalid_model) throw;
     return plain;  // a guess was wrong
   }
 }
@@ -42,7 +43,7 @@ std::optional<std::string> obstacle_at_load(const Model& model, const Signature&
   try {
     return obstacle_to_batching(model, likely_shapes(model, 2));
   } catch (const Error& error) {
-    if (has_fixed_shapes(model, 1)) return error.what();
+    if (have_fixed_shapes(model.inputs(), 1)) return error.what();
     return std::nullopt;  // a guess was wrong
   }
 }

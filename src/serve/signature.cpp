@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "program/declarations.h"
 #include "serve/failure.h"
 #include "serve/tensors.h"
 #include "serve/text.h"
@@ -47,7 +48,7 @@ ValueInfo as_served(ValueInfo info) {
 
 /// Fills in what the file leaves out: the types, and the shapes if the inputs' are fixed.
 void complete(std::vector<ValueInfo>& outputs, const Model& model) {
-  const bool is_fixed = has_fixed_shapes(model) && model.optional_inputs().empty();
+  const bool is_fixed = have_fixed_shapes(model.inputs()) && model.optional_inputs().empty();
   if (!is_fixed && std::ranges::all_of(outputs, &ValueInfo::declares_dtype)) return;
   std::optional<std::vector<TensorType>> types;
   try {
@@ -147,15 +148,6 @@ std::vector<Shape> likely_shapes(const Model& model, int64_t rows) {
       shape.push_back(axis.extent.value_or(shape.empty() ? rows : likely_extent));
   }
   return shapes;
-}
-
-bool has_fixed_shapes(const Model& model, size_t open_axes) {
-  return std::ranges::all_of(model.inputs(), [&](const ValueInfo& info) {
-    if (!info.shape || info.may_be_absent) return false;
-    return std::ranges::all_of(
-        std::span(*info.shape).subspan(std::min(open_axes, info.shape->size())),
-        [](const Dimension& axis) { return axis.extent.has_value(); });
-  });
 }
 
 }  // namespace tercel::serve

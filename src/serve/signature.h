@@ -45,7 +45,4 @@ Signature signature_of(const Model& model);
 /// other open ones.
 std::vector<Shape> likely_shapes(const Model& model, int64_t rows);
 
-/// Whether every input has all of its extents in the file, but for the first `open_axes`.
-bool has_fixed_shapes(const Model& model, size_t open_axes = 0);
-
 }  // namespace tercel::serve

@@ -59,6 +59,20 @@ TEST(Binding, TakesItsOwnOutputAsAnInput) {
   EXPECT_EQ(binding.output(0).to_doubles(), (Doubles{24, 16, 8}));
 }
 
+TEST(Binding, WritesNoOutputOverAnotherOrOverAnInput) {
+  const Tensor x = placeholder(DType::f32, {3});
+  Binding binding(Model({{"x", x}}, {{"twice", x * 2}, {"negated", -x}}).prepare());
+  set(binding, {1, 2, 3});
+  binding.run();
+  binding.bind_output(1, binding.output(0));
+  binding.run();
+  EXPECT_EQ(binding.output(0).to_doubles(), (Doubles{2, 4, 6}));
+  EXPECT_EQ(binding.output(1).to_doubles(), (Doubles{-1, -2, -3}));
+
+  binding.bind_output(1, binding.input(0));
+  EXPECT_THROW(binding.run(), Error);
+}
+
 TEST(Binding, TakesAnyByteForTrue) {
   const Tensor flags = placeholder(DType::boolean, {3});
   Binding binding(Model({{"x", flags}}, {{"y", cast(flags, DType::f32)}}).prepare());

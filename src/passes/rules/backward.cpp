@@ -8,14 +8,6 @@
 #include "tercel/functions.h"
 
 namespace tercel::rules {
-namespace {
-
-/// Whether no place of the window can hold padding alone.
-bool always_touches(const WindowAxis& axis) {
-  return axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size;
-}
-
-}  // namespace
 
 // Only the largest element under a window gets anything, and that element is the pool's result.
 Tensor mask_before_unpooling(const Tensor& x, const Context& context) {
@@ -38,7 +30,7 @@ Tensor sum_before_unpooling(const Tensor& x, const Context&) {
   if (reduce == nullptr || reduce->function != ReduceFunction::sum) return {};
   const auto* unpool = as<kind::Unpool>(input_of(x));
   if (unpool == nullptr || x.size() != x.extent(0) * x.extent(1) ||
-      !std::ranges::all_of(unpool->window, always_touches) || input_of(x).size() == 0) {
+      !always_touches_image(unpool->window) || input_of(x).size() == 0) {
     return {};
   }
   Axes axes = reduce->axes;

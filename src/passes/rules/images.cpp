@@ -54,6 +54,12 @@ Tensor computed_with_channels_first(const Tensor& x, kind::Any kind) {
 
 }  // namespace
 
+bool always_touches_image(const Window& window) {
+  return std::ranges::all_of(window, [](const WindowAxis& axis) {
+    return axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size;
+  });
+}
+
 bool turns_image(const Tensor& x, const Context& context) {
   const auto* transpose = as<kind::Transpose>(x);
   return transpose != nullptr && context.is_image(input_of(x)) &&

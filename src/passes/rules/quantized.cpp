@@ -138,12 +138,8 @@ Tensor pool_before_dequantizing(const Tensor& x, const Context&) {
   const auto* pool = as<kind::Pool>(x);
   if (pool == nullptr || pool->function != kind::Pool::Function::max) return {};
   // A window that holds only padding gives minus infinity, which no byte stands for.
-  const auto meets_image = [](const WindowAxis& axis) {
-    return axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size;
-  };
   const Tensor& decoded = input_of(x);
-  if (!decodes_in_order(decoded) || decoded.size() == 0 ||
-      !std::ranges::all_of(pool->window, meets_image)) {
+  if (!decodes_in_order(decoded) || decoded.size() == 0 || !always_touches_image(pool->window)) {
     return {};
   }
   return dequantize_bytes(max_pool(input_of(decoded), pool->window), input_of(decoded, 1),
@@ -154,7 +150,7 @@ Tensor drop_requantizing(const Tensor& x, const Context&) {
   if (!is<kind::Quantize>(x) || !decodes_in_order(input_of(x))) return {};
   const Tensor& decoded = input_of(x);
   const auto is_kept = [&](int operand) {
-    return identity_of(input_of(x, operand)) == identity_of(input_of(decoded, operand));
+    return same(input_of(x, operand), input_of(decoded, operand));
   };
   return is_kept(1) && is_kept(2) ? input_of(decoded) : Tensor();
 }

@@ -22,6 +22,8 @@ struct Context {
 };
 
 // images.cpp
+/// Whether no place of the window can hold padding alone.
+bool always_touches_image(const Window& window);
 void note_image(const Tensor& x, Context& context);
 /// Whether `x` is an image, transposed to have its channels last.
 bool turns_image(const Tensor& x, const Context& context);
