@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/percentile.h"
+
 namespace tercel::serve {
 namespace {
 
@@ -42,28 +44,25 @@ int64_t Metrics::last_success() const {
 }
 
 LiveLatency Metrics::live(Clock::duration window) const {
-  std::vector<Clock::duration> latencies;
+  std::vector<double> latencies;
   Clock::time_point oldest = Clock::time_point::max();
   {
     const Clock::time_point start = Clock::now() - window;
     const std::scoped_lock lock(mutex_);
     for (const Sample& sample : samples_) {
       if (sample.end < start) continue;
-      latencies.push_back(sample.latency);
+      latencies.push_back(in_seconds(sample.latency));
       oldest = std::min(oldest, sample.end);
     }
   }
   if (latencies.empty()) return {};
   if (latencies.size() == most_samples) window = Clock::now() - oldest;
   std::ranges::sort(latencies);
-  const auto percentile = [&](size_t percent) {
-    return in_seconds(latencies[(latencies.size() * percent - 1) / 100]);
-  };
   return {.samples = std::ssize(latencies),
           .per_second = static_cast<double>(latencies.size()) / in_seconds(window),
-          .p50 = percentile(50),
-          .p90 = percentile(90),
-          .p99 = percentile(99)};
+          .p50 = percentile(latencies, 50),
+          .p90 = percentile(latencies, 90),
+          .p99 = percentile(latencies, 99)};
 }
 
 }  // namespace tercel::serve

@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
-#include <fstream>
 
+#include "core/file.h"
 #include "serve/discovery.h"
 #include "serve/failure.h"
 #include "tercel/error.h"
@@ -33,13 +32,7 @@ Stamp stamp_of(const fs::path& file) {
 Array read_whole(const fs::path& file, Stamps& stamps) {
   const Stamp stamp = stamps[file] = stamp_of(file);
   if (stamp == Stamp()) refuse(Fault::not_found, "there is no file {}", in_quotes(file.native()));
-  Array bytes = Array::uninitialized(DType::u8, {stamp.size});
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream.read(reinterpret_cast<char*>(bytes.data()), stamp.size)) {
-    refuse(Fault::internal, "cannot read {}: {}", in_quotes(file.native()),
-           stream.eof() ? "it shrank meanwhile" : std::generic_category().message(errno));
-  }
-  return bytes;
+  return File(file).contents();
 }
 
 /// The same bytes in a file without a name, so that the system can take their memory back once the
@@ -83,8 +76,8 @@ std::vector<ModelFile> with_external_data(const fs::path& file, const LoadOption
   return files;
 }
 
-// They are read here where that can be done, since a load from a path maps the file, and would
-// fault if someone truncated it just then.
+// A load from a path maps the file, and its lease does not hold on another user's file or a remote
+// one, which is what servers often have. So the files are copied before any parser sees them.
 std::vector<ModelFile> read_files(const fs::path& file, const LoadOptions& options,
                                   Stamps& stamps) {
   std::vector<ModelFile> files{{"", read_whole(file, stamps)}};

@@ -86,8 +86,7 @@ void InputHeader::expect_count(size_t received) const {
          in_quotes(name), to_string(shape), count, received);
 }
 
-Array array_from_raw(const InputHeader& input, std::string_view raw,
-                     std::shared_ptr<const void> owner) {
+Array array_from_raw(const InputHeader& input, std::string_view raw) {
   if (input.dtype == DType::string) return strings_from_raw(input, raw);
   const int64_t width = size_of(input.dtype);
   if (std::ssize(raw) != input.count * width) {
@@ -102,8 +101,6 @@ Array array_from_raw(const InputHeader& input, std::string_view raw,
              wrong - raw.begin(), in_quotes(input.name), static_cast<uint8_t>(*wrong));
     }
   }
-  if (owner && !raw.empty() && std::bit_cast<uintptr_t>(raw.data()) % width == 0)
-    return Array::borrow(input.dtype, input.shape, raw.data(), std::move(owner));
   return Array::copy_of(input.dtype, input.shape, std::as_bytes(std::span(raw)));
 }
 

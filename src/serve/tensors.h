@@ -4,7 +4,6 @@
 // input, with what was expected and what was received.
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,10 +29,8 @@ struct InputHeader {
   int64_t count;
 };
 
-/// An array from raw contents: little-endian elements, or for BYTES a 4-byte length before each. If
-/// there is an `owner` of `raw` and the elements are aligned, they are shared rather than copied.
-Array array_from_raw(const InputHeader& input, std::string_view raw,
-                     std::shared_ptr<const void> owner = nullptr);
+/// An array from raw contents: little-endian elements, or for BYTES a 4-byte length before each.
+Array array_from_raw(const InputHeader& input, std::string_view raw);
 
 /// The size of an array's raw contents.
 size_t raw_size(const Array& array);

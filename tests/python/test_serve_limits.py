@@ -109,25 +109,20 @@ def test_a_request_whose_client_left_never_runs(folder):
 
 
 def test_only_a_model_of_fixed_work_skips_the_queue(folder):
+    def quick_runs(model):
+        return server.metric("tercel_run_seconds_bucket", model=model, le="0.00025")
+
     x = np.ones(1, np.float32)
     with Server(folder, "--workers", 1) as server:
-        for _ in range(20):
-            assert data_of(server.submit("echo", x=x)) == [1]
-            assert data_of(server.submit("filler", n=[1])) == [0]
-        busy = occupy(server)
-        assert read_answer(server.submit("filler", {"timeout": 20_000}, n=[1]))[0] == 504
-        busy.close()
-        server.wait_for_pending("spinner", 0)
-
-        # A run that the system interrupts sends the next one to the queue again.
-        def skips_the_queue():
-            data_of(server.submit("echo", x=x))
+        for model, inputs in [("echo", {"x": x}), ("filler", {"n": [1]})] * 5:
+            # Whether the last run was quick is up to the machine, so the server's word counts.
+            before = quick_runs(model)
+            data_of(server.submit(model, **inputs))
+            skips = model == "echo" and quick_runs(model) > before
             busy = occupy(server)
-            status = read_answer(server.submit("echo", {"timeout": 50_000}, x=x))[0]
+            limit = None if skips else {"timeout": 10_000}
+            assert read_answer(server.submit(model, limit, **inputs))[0] == (200 if skips else 504)
             busy.close()
-            return status == 200
-
-        wait_until(skips_the_queue)
 
 
 def test_one_connection_carries_requests_in_every_form(folder):
