@@ -4,10 +4,12 @@
 
 #include "cli/commands.h"
 #include "cli/findings.h"
+#include "runtime/target.h"
 
 namespace tercel::cli {
 
 bool check(const CheckFlags& flags) {
+  check_options(flags.session);  // here, or the error would be put down to the inputs
   const Model model = load(flags.model, flags.loading);
   Examination examination{flags.model, choose_inputs(model, flags.inputs)};
   try {

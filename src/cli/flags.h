@@ -71,8 +71,10 @@ inline void add_session_flags(CLI::App& command, SessionOptions& options) {
       .add_option_function<std::vector<std::string>>(
           "--backend-option",
           [&](const std::vector<std::string>& settings) {
-            for (const std::string& setting : settings)
-              options.backend_options.insert(split_setting(setting, "--backend-option"));
+            for (const std::string& setting : settings) {
+              const auto [key, value] = split_setting(setting, "--backend-option");
+              options.backend_options[key] = value;
+            }
           },
           "A setting for a plug-in")
       ->type_name("B.KEY=VALUE")

@@ -221,6 +221,16 @@ int dispatch(int argc, char** argv) {
       ->callback(list_operators);
   app.footer("`tercel SUBCOMMAND --help` lists a subcommand's options.");
 
+  // CLI11 would list all the arguments as unexpected, and not say why.
+  const auto is_named = [&](const CLI::App* command) { return command->check_name(argv[1]); };
+  if (argc > 1 && argv[1][0] != '-' && app.get_subcommands(is_named).empty()) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    return report_error(fmt::format("there is no subcommand {:?}; there are {}",
+                                    std::string_view(argv[1]), listed(names)),
+                        exit_usage);
+  }
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <fmt/format.h>
+
 #include "core/fail.h"
 
 namespace tercel::cli {
@@ -19,9 +21,7 @@ std::string with_prefix(double amount, std::span<const std::string_view> prefixe
 }  // namespace
 
 std::string listed(std::span<const std::string> items) {
-  std::string text;
-  for (const std::string& item : items) text += (&item == items.data() ? "" : ", ") + item;
-  return text;
+  return fmt::format("{}", fmt::join(items, ", "));
 }
 
 std::string counted(int64_t count, std::string_view noun) {

@@ -59,3 +59,7 @@ def test_bad_arguments_are_refused():
         tercel.check(model, {"z": np.zeros(1)})
     with refusal("bad_input", "has shape [2, 3]"):
         tercel.check(model, shapes={"x": (2, 3)})
+
+
+def test_a_bad_option_is_not_put_down_to_the_inputs():
+    assert "assuming" not in command_refusal("check", DIGITS, "--precision", "fp32")

@@ -148,4 +148,4 @@ def test_the_commands_own_words():
         assert subcommand in printed("--help")
         assert f"tercel {subcommand} model.onnx" in printed(subcommand, "--help")
     assert "subcommand" in refusal()
-    assert "walk" in refusal("walk")
+    assert 'no subcommand "walk"; there are run, inspect' in refusal("walk", "model.onnx")
