@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "cancel.h"
-#include "gil.h"
+#include "forks.h"
 #include "tercel/binding.h"
 
 namespace tercel::python {
@@ -61,7 +61,7 @@ class BoundArrays {
   nb::dict run(nb::handle timeout, nb::handle cancel) {
     const CancelScope scope(as_cancel_options(timeout, cancel));
     const auto use = sole_use();
-    without_gil([&] { binding_.run(); });
+    in_session([&] { binding_.run(); });
     return by_name(binding_.session().model().outputs(), &Binding::output);
   }
 

@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "cancel.h"
-#include "gil.h"
+#include "forks.h"
 #include "options.h"
 #include "runner.h"
 #include "tercel/analysis.h"
@@ -37,14 +37,14 @@ CheckResult check_model(nb::handle given, nb::handle inputs, nb::handle device, 
   const NamedValues values =
       inputs.is_none() ? NamedValues() : Runner(model.prepare()).named_values(inputs, loans);
   const CancelScope scope(as_cancel_options());
-  return without_gil([&] { return check(model, values, options); });
+  return in_session([&] { return check(model, values, options); });
 }
 
 nb::object obstacle_for(const Model& model, const std::vector<std::vector<int64_t>>& extents) {
   std::vector<Shape> shapes;
   shapes.reserve(extents.size());
   for (const std::vector<int64_t>& each : extents) shapes.emplace_back(each.begin(), each.end());
-  const auto obstacle = without_gil([&] { return obstacle_to_batching(model, shapes); });
+  const auto obstacle = in_session([&] { return obstacle_to_batching(model, shapes); });
   return obstacle ? nb::object(to_python(*obstacle)) : nb::none();
 }
 

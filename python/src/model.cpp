@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "forks.h"
 #include "gil.h"
 #include "model_function.h"
 #include "options.h"
@@ -88,12 +89,9 @@ Model load_source(nb::handle source, nb::handle encoding, nb::handle signature,
   if (!signature.is_none()) options.signature = as_string(signature, "signature");
   if (!name.is_none()) options.name = as_string(name, "name");
   if (!valid_backends.is_none()) options.valid_backends = as_backend_table(valid_backends);
-  const bool is_list = nb::isinstance<nb::list>(source) || nb::isinstance<nb::tuple>(source);
   std::vector<nb::object> views;
   std::vector<ModelPart> parts;
-  for (const nb::handle part : is_list ? nb::tuple(source) : nb::make_tuple(source)) {
-    parts.push_back(as_part(part, views));
-  }
+  for (const nb::handle part : one_or_many(source)) parts.push_back(as_part(part, views));
   return without_gil([&] { return load(parts, options); });
 }
 
@@ -122,7 +120,7 @@ nb::object prepare(const Model& model, nb::handle device, nb::handle threads, nb
       as_strings(backend_options, "backend_options", "an option's name", "an option's value");
   std::vector<std::string> warnings;
   options.on_warning = [&](std::string_view warning) { warnings.emplace_back(warning); };
-  Session session = without_gil([&] { return model.prepare(options); });
+  Session session = in_session([&] { return model.prepare(options); });
   for (const std::string& warning : warnings) {
     if (PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 1) < 0) throw nb::python_error();
   }

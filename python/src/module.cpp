@@ -1,8 +1,22 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "cancel.h"
+#include "forks.h"
 #include "nn.h"
 #include "values.h"
+
+namespace {
+
+/// For a class that has no constructor. nanobind's own refusal does not say what to call instead.
+void refer_to_maker(nanobind::handle type, const char* advice) {
+  nanobind::cpp_function_def(
+      [advice](nanobind::handle, const nanobind::args&, const nanobind::kwargs&) {
+        throw nanobind::type_error(advice);
+      },
+      nanobind::scope(type), nanobind::name("__init__"), nanobind::is_method());
+}
+
+}  // namespace
 
 NB_MODULE(_native, module) {
   using namespace tercel::python;
@@ -11,6 +25,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
 
   import_numpy();
+  register_fork_hooks();
   module.attr("__version__") = TERCEL_VERSION;
   bind_error(module);
   bind_devices(module);
@@ -31,4 +46,8 @@ NB_MODULE(_native, module) {
   bind_check(module);
   bind_wasi_nn(module);
   bind_nn();
+
+  refer_to_maker(module.attr("Model"), "a Model comes from tercel.load(path)");
+  refer_to_maker(module.attr("Session"), "a Session comes from tercel.load(path).prepare()");
+  refer_to_maker(module.attr("Tensor"), "a Tensor comes from tercel.tensor(data)");
 }

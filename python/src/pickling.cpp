@@ -4,6 +4,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "forks.h"
 #include "gil.h"
 #include "model_function.h"
 #include "plain_values.h"
@@ -148,7 +149,7 @@ nb::object session_from(const Model& model, const nb::dict& values) {
                          .dtype = dtype_meant_by(array.attr("dtype")).value_or(DType::f32)};
     state.emplace_back(info.name, loans.input(array, info));
   }
-  return to_python(without_gil([&] { return resume(model, options, state); }));
+  return to_python(in_session([&] { return resume(model, options, state); }));
 }
 
 /// `copy` serves `copy.copy` and `copy.deepcopy`, which would otherwise go through a pickle.

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "containers.h"
-#include "gil.h"
+#include "forks.h"
+#include "program/declarations.h"
 #include "tensor.h"
 #include "tercel/creation.h"
 #include "tercel/model.h"
@@ -40,8 +41,7 @@ Runner::Runner(Session session) : session_(std::move(session)) {
   intern_names(model.optional_inputs(), input_names_);
   intern_names(model.outputs(), output_names_);
   for (size_t i = output_names_.size(); i-- > 0;) output_positions_[output_names_[i]] = i;
-  declares_containers_ = !std::ranges::all_of(model.inputs(), &ValueInfo::is_plain_tensor) ||
-                         !std::ranges::all_of(model.outputs(), &ValueInfo::is_plain_tensor);
+  declares_containers_ = !has_only_tensors(model);
   may_give_containers_ = !std::ranges::all_of(model.outputs(), &ValueInfo::declares_dtype);
 }
 
@@ -72,7 +72,7 @@ nb::dict Runner::run_tensors(nb::handle inputs, nb::handle out, const Selection&
     }
   }
 
-  without_gil([&] { session_.run(arguments, outputs); });
+  in_session([&] { session_.run(arguments, outputs); });
 
   nb::dict results;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -88,7 +88,7 @@ nb::dict Runner::run_tensors(nb::handle inputs, nb::handle out, const Selection&
 nb::dict Runner::run_values(nb::handle inputs, const Selection& wanted) const {
   Loans loans;
   const NamedValues arguments = named_values(inputs, loans);
-  NamedValues outputs = without_gil([&] { return session_.run_values(arguments); });
+  NamedValues outputs = in_session([&] { return session_.run_values(arguments); });
 
   nb::dict results;
   size_t i = 0;

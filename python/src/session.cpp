@@ -4,6 +4,7 @@
 #include "bindings.h"
 #include "bound_arrays.h"
 #include "cancel.h"
+#include "forks.h"
 #include "gil.h"
 #include "runner.h"
 
@@ -64,7 +65,7 @@ auto with_inputs(const Runner& runner, nb::handle inputs) {
   Loans loans;
   const NamedArrays arrays = runner.named_arrays(inputs, loans);
   const CancelScope scope(as_cancel_options());
-  return without_gil([&] { return (runner.session().*Method)(arrays); });
+  return in_session([&] { return (runner.session().*Method)(arrays); });
 }
 
 nb::dict report_of(const Runner& runner, nb::handle inputs) {

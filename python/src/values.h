@@ -50,6 +50,15 @@ nb::dict record(Entries&&... entries) {
   return nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(std::forward<Entries>(entries)...));
 }
 
+inline bool is_list(nb::handle value) {
+  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+}
+
+/// A list or a tuple as a tuple, and any other value as a tuple of one.
+inline nb::tuple one_or_many(nb::handle value) {
+  return is_list(value) ? nb::tuple(value) : nb::make_tuple(value);
+}
+
 // `what` names the value in the error.
 std::string as_string(nb::handle value, std::string_view what);
 /// From `str` or `bytes`.

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from small_models import check_dense, dense_input, dense_layer
+from small_models import check_dense, dense_input, dense_layer, model_from
 
 import tercel
 
@@ -53,6 +53,47 @@ def test_a_forked_child_runs_its_parents_session(session):
         child.join(timeout=60)
         assert child.exitcode == 0
     run_and_check(session, 4)
+
+
+FORKING = """
+import contextlib, os, sys, threading, numpy, tercel
+is_forking = threading.Event()
+os.register_at_fork(before=is_forking.set)
+
+def inputs(endless):
+    return {"endless": numpy.array(endless), "x": numpy.ones(1, "float32")}
+
+def fork_and_run():
+    if (child := os.fork()) == 0:
+        os._exit(session.run(inputs(False))["y"].tolist() != [-1])
+    print(os.waitpid(child, 0)[1])
+
+def negate(x):
+    if sys.argv[1] == "operator" and not is_forking.is_set():
+        threading.Thread(target=fork_and_run).start()
+        is_forking.wait()
+    return -x
+
+model = tercel.load(sys.stdin.buffer.read(), operators={"local.Negate": negate})
+session = model.prepare(state={"next": "sum"})
+session.run(inputs(False))
+if sys.argv[1] == "loop":
+    threading.Timer(0.02, fork_and_run).start()
+    with contextlib.suppress(tercel.Cancelled):
+        session.run(inputs(True), timeout=0.3)  # past the first look for signals
+"""
+
+
+@pytest.mark.parametrize("place", ["operator", "loop"])
+def test_a_fork_lets_a_run_take_the_gil(place):
+    model = model_from("""
+      g (bool endless, float[1] x, float[1] sum) => (float[1] y, float[1] next) {
+        y = local.Negate(x)
+        next = Loop("", endless, sum) <body =
+            b (int64 i, bool go, float[1] a) => (bool on, float[1] b) {
+                on = Identity(go)  b = Neg(a) }> }""")
+    command = [sys.executable, "-c", FORKING, place]
+    assert subprocess.check_output(command, input=model, timeout=60) == b"0\n"
 
 
 def test_the_interpreter_exits_cleanly_under_a_running_daemon_thread():
