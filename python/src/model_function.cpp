@@ -19,20 +19,8 @@ constexpr const char* call_doc = R"(The outputs as a dict of lazy tensors.
 `grad` follows them to the inputs and to the weights. Any `weights` stand in for the model's own.
 Loops are unrolled, and what steers the model is computed now.)";
 
-NamedTensors as_named_tensors(nb::handle mapping, std::string_view what) {
-  NamedTensors named;
-  if (mapping.is_none()) return named;
-  for (const auto [key, value] : as_dict(mapping, what)) {
-    const std::string name = as_string(key, "a name");
-    named.emplace_back(name, as_tensor(value, fmt::format("{:?}", name)));
-  }
-  return named;
-}
-
-nb::dict dict_of(const NamedTensors& named) {
-  nb::dict tensors;
-  for (const auto& [name, x] : named) tensors[to_python(name)] = to_python(x);
-  return tensors;
+NamedTensors tensors_or_none(nb::handle mapping, std::string_view what) {
+  return mapping.is_none() ? NamedTensors() : as_named_tensors(mapping, what);
 }
 
 struct PythonOperator {
@@ -75,22 +63,22 @@ nb::dict operators_in(const LoadOptions& options) {
 void bind_model_function(nb::class_<Model>& model) {
   model
       .def_prop_ro(
-          "weights", [](const Model& self) { return dict_of(self.weights()); },
+          "weights", [](const Model& self) { return to_python(self.weights()); },
           "The tensors that training would change, as a dict by name.")
       .def(
           "with_weights",
           [](const Model& self, nb::handle weights) {
-            const NamedTensors named = as_named_tensors(weights, "weights");
+            const NamedTensors named = tensors_or_none(weights, "weights");
             return without_gil([&] { return self.with_weights(named); });
           },
           "weights"_a, "A model with these in place of its weights of the same names.")
       .def(
           "__call__",
           [](const Model& self, nb::handle inputs, nb::handle weights) {
-            const NamedTensors named_inputs = as_named_tensors(inputs, "inputs");
-            const NamedTensors named_weights = as_named_tensors(weights, "weights");
+            const NamedTensors named_inputs = tensors_or_none(inputs, "inputs");
+            const NamedTensors named_weights = tensors_or_none(weights, "weights");
             const CancelScope scope(as_cancel_options());
-            return dict_of(without_gil([&] { return self(named_inputs, named_weights); }));
+            return to_python(without_gil([&] { return self(named_inputs, named_weights); }));
           },
           "inputs"_a, "weights"_a = nb::none(), call_doc);
 }

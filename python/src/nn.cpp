@@ -42,7 +42,7 @@ nb::object get_attribute(Any self, const nb::str& name) {
 // Parts in a plain container would be left out of training without a word.
 void refuse_hidden_parts(const std::string& name, Any value) {
   const bool is_dict = nb::isinstance<nb::dict>(value);
-  if (!is_dict && !nb::isinstance<nb::list>(value) && !nb::isinstance<nb::tuple>(value)) return;
+  if (!is_dict && !is_list(value)) return;
   for (const Any item : is_dict ? value.attr("values")() : nb::borrow(value)) {
     if (is_part(item)) {
       refuse("the parts in {} would not be found: put them in a module, such as a Sequential",
@@ -118,17 +118,6 @@ nb::object train(Any self, Any mode) {
 
 }  // namespace
 
-NamedTensors as_state(Any state) {
-  NamedTensors tensors;
-  for (const auto [key, value] : as_dict(state, "the state")) {
-    const std::string name = as_string(key, "a name in the state");
-    tensors.emplace_back(name, as_tensor(value, name));
-  }
-  return tensors;
-}
-
-nb::dict state_to_python(const NamedTensors& state) { return dict_of(state); }
-
 void bind_module(nb::module_& module) {
   nb::class_<Variable>(module, "Parameter", nb::is_final(), parameter_doc)
       .def(
@@ -166,11 +155,11 @@ void bind_module(nb::module_& module) {
       .def("named_buffers", [](const Module& self) { return dict_of(self.named_buffers()); })
       .def("children", [](const Module& self) { return list_of(dict_of(self.children())); })
       .def("named_children", [](const Module& self) { return dict_of(self.children()); })
-      .def("state_dict", [](const Module& self) { return state_to_python(self.state()); })
+      .def("state_dict", [](const Module& self) { return to_python(self.state()); })
       .def(
           "load_state_dict",
           [](const Module& self, Any state, Any strict) {
-            self.load_state(as_state(state), as_bool(strict, "strict"));
+            self.load_state(as_named_tensors(state, "the state"), as_bool(strict, "strict"));
           },
           "state"_a, "strict"_a = true)
       .def("to_device", move_to<Module>, "device"_a,

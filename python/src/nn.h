@@ -20,7 +20,4 @@ Shape as_sizes(Any value, int rank, std::string_view what);
 nn::ConvOptions as_conv_options(Any stride, Any padding, Any dilation, Any groups);
 std::optional<double> as_optional_double(Any value, std::string_view what);
 
-NamedTensors as_state(Any state);
-nb::dict state_to_python(const NamedTensors& state);
-
 }  // namespace tercel::python

@@ -24,13 +24,6 @@ gradient(seed, result, *operands): the gradient at each operand, or None, from t
 opencl, cuda: statements for those devices, which run once for each `i` below the size of the first
     result, such as "out0[i] = in0[i] * in1[i % in1_size];". Without them, `cpu` runs on copies.)";
 
-bool is_list(Any value) { return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()); }
-
-/// What a user's function gave, where one value may stand for a tuple of one.
-nb::tuple as_results(Any value) {
-  return is_list(value) ? nb::tuple(value) : nb::make_tuple(value);
-}
-
 nb::object one_or_tuple(std::span<const Tensor> tensors) {
   return tensors.size() == 1 ? to_python(tensors[0]) : nb::tuple(to_python(tensors));
 }
@@ -49,7 +42,7 @@ std::vector<TensorType> call_shape_rule(Any rule, std::span<const TensorType> op
   nb::list types;
   for (const TensorType& type : operands) types.append(nb::cast(type, nb::rv_policy::copy));
   std::vector<TensorType> results;
-  for (const Any type : as_results(call_back(rule, nb::tuple(types)))) {
+  for (const Any type : one_or_many(call_back(rule, nb::tuple(types)))) {
     if (!nb::isinstance<TensorType>(type))
       refuse_type(type, "a shape rule's value", "a TensorType");
     results.push_back(nb::cast<TensorType>(type));
@@ -63,7 +56,7 @@ void call_cpu(Any function, const std::string& name, std::span<const Array> oper
   // The function or a traceback may keep its arguments, so it cannot be lent a plan's memory.
   nb::list copies;
   for (const Array& operand : operands) copies.append(to_python(operand.clone()));
-  const nb::tuple values = as_results(call_back(function, nb::tuple(copies)));
+  const nb::tuple values = one_or_many(call_back(function, nb::tuple(copies)));
   if (values.size() != results.size()) {
     refuse("{} gave {} results, but its shape rule says {}", name, values.size(), results.size());
   }
@@ -85,7 +78,7 @@ std::vector<Tensor> call_gradient(Any function, std::span<const Tensor> operands
   nb::list arguments = to_python(operands);
   arguments.insert(0, one_or_tuple(results));
   arguments.insert(0, one_or_tuple(seeds));
-  for (const Any value : as_results(call_back(function, nb::tuple(arguments)))) {
+  for (const Any value : one_or_many(call_back(function, nb::tuple(arguments)))) {
     gradients.push_back(as_optional_tensor(value, "a gradient"));
   }
   return gradients;

@@ -22,7 +22,7 @@ PyObject* guarded(const Body& body) noexcept {
 /// Any other object gets its own chance at the operator.
 bool is_operand(PyObject* value) {
   return is_tensor(value) || PyFloat_Check(value) || PyLong_Check(value) || is_numpy_array(value) ||
-         is_numpy_scalar(value) || PyList_Check(value) || PyTuple_Check(value);
+         is_numpy_scalar(value) || is_list(value) || is_parameter(value);
 }
 
 Tensor self_of(PyObject* self) { return as_tensor(self, "x"); }
@@ -110,9 +110,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
   const nb::object done = nb::steal(guarded([&] {
     if (!value) refuse("elements cannot be deleted from a tensor");
     const Tensor x = self_of(self);
-    const bool is_list = PyList_Check(value) || PyTuple_Check(value);
-    const xp::Term term = is_list ? as_tensor(value, "the value", x.dtype(), nb::none())
-                                  : as_term(value, "the value");
+    const xp::Term term = is_list(value) ? as_tensor(value, "the value", x.dtype(), nb::none())
+                                         : as_term(value, "the value");
     handle_of(self) = xp::set_item(x, as_key(key), term);
     return nb::none();
   }));

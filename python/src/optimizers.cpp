@@ -107,10 +107,13 @@ void bind_optimizers(nb::module_& module) {
             return to_python(without_gil([&] { return self.minimize(value); }));
           },
           "loss"_a, "A step down the gradient of `loss`, which it computes too, and returns.")
-      .def("state_dict", [](const Optimizer& self) { return state_to_python(self.state()); })
+      .def("state_dict", [](const Optimizer& self) { return to_python(self.state()); })
       .def(
           "load_state_dict",
-          [](const Optimizer& self, Any state) { self.load_state(as_state(state)); }, "state"_a);
+          [](const Optimizer& self, Any state) {
+            self.load_state(as_named_tensors(state, "the state"));
+          },
+          "state"_a);
 
   nb::class_<optim::SGD, Optimizer>(module, "SGD")
       .def(

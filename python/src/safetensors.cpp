@@ -16,9 +16,7 @@ Whatever fails, `path` holds either its old contents or all the new ones.)";
 nb::dict load_file(Any path, Any device) {
   const Safetensors contents = without_gil(
       [file = as_path(path), name = as_device(device)] { return load_safetensors(file, name); });
-  nb::dict tensors;
-  for (const auto& [name, tensor] : contents.tensors) tensors[to_python(name)] = to_python(tensor);
-  return tensors;
+  return to_python(contents.tensors);
 }
 
 nb::dict read_metadata(Any path) {

@@ -18,8 +18,6 @@ nb::handle tensor_type() {
   return type;
 }
 
-bool is_list(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
-
 /// Whether any leaf of some nested lists satisfies `test`.
 bool any_leaf(nb::handle value, bool (*test)(nb::handle), int depth = 0) {
   if (!is_list(value)) return test(value);
@@ -33,6 +31,8 @@ bool any_leaf(nb::handle value, bool (*test)(nb::handle), int depth = 0) {
 bool has_own_type(nb::handle value) {
   return !PyFloat_CheckExact(value.ptr()) && !PyLong_Check(value.ptr());
 }
+
+bool holds_tensor(nb::handle value) { return is_tensor(value) || is_parameter(value); }
 
 bool is_float_number(nb::handle value) { return PyFloat_Check(value.ptr()); }
 
@@ -62,7 +62,15 @@ nb::list to_python(std::span<const Tensor> tensors) {
   return list;
 }
 
+nb::dict to_python(const NamedTensors& named) {
+  nb::dict tensors;
+  for (const auto& [name, x] : named) tensors[to_python(name)] = to_python(x);
+  return tensors;
+}
+
 bool is_tensor(nb::handle value) { return value.type().is(tensor_type()) && nb::inst_ready(value); }
+
+bool is_parameter(nb::handle value) { return nb::isinstance<Variable>(value); }
 
 Tensor& handle_of(nb::handle object) {
   Tensor& tensor = *nb::inst_ptr<Tensor>(object);
@@ -83,18 +91,18 @@ Array computed(const Tensor& tensor) {
 
 Tensor as_tensor(nb::handle value, std::string_view what) {
   if (is_tensor(value)) return handle_of(value);
-  if (nb::isinstance<Variable>(value)) return nb::cast<const Variable&>(value).get();
+  if (is_parameter(value)) return nb::cast<const Variable&>(value).get();
   return as_tensor(value, what, std::nullopt, nb::none());
 }
 
 Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> dtype,
                  nb::handle device) {
-  if (is_tensor(value)) {
-    const Tensor x = handle_of(value);
+  if (holds_tensor(value)) {
+    const Tensor x = as_tensor(value, what);
     return cast(device.is_none() ? x : to_device(x, as_device(device)), dtype.value_or(x.dtype()));
   }
   // Through NumPy, tensors in a list would lose their history.
-  if (any_leaf(value, is_tensor)) {
+  if (any_leaf(value, holds_tensor)) {
     std::vector<Tensor> parts;
     for (const nb::handle part : nb::tuple(value)) {
       parts.push_back(as_tensor(part, what, dtype, device));
@@ -116,6 +124,15 @@ std::vector<Tensor> as_tensors(nb::handle values, std::string_view what) {
   std::vector<Tensor> tensors;
   for (const nb::handle value : as_tuple(values, what)) tensors.push_back(as_tensor(value, what));
   return tensors;
+}
+
+NamedTensors as_named_tensors(nb::handle mapping, std::string_view what) {
+  NamedTensors named;
+  for (const auto [key, value] : as_dict(mapping, what)) {
+    const std::string name = as_string(key, fmt::format("a name in {}", what));
+    named.emplace_back(name, as_tensor(value, fmt::format("{:?}", name)));
+  }
+  return named;
 }
 
 std::optional<xp::Number> number_in(nb::handle value) {

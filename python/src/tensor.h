@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tercel/array_api.h"
+#include "tercel/model.h"
 #include "values.h"
 
 namespace tercel::python {
@@ -16,8 +17,11 @@ namespace tercel::python {
 /// A new `tercel.Tensor`, or None for no tensor.
 nb::object to_python(Tensor tensor);
 nb::list to_python(std::span<const Tensor> tensors);
+nb::dict to_python(const NamedTensors& named);
 
 bool is_tensor(nb::handle value);
+/// An `nn.Parameter`, which stands for its present value wherever a tensor is taken.
+bool is_parameter(nb::handle value);
 
 /// The handle inside a `tercel.Tensor`. Assigning to it rebinds that object.
 Tensor& handle_of(nb::handle object);
@@ -35,6 +39,7 @@ Tensor as_tensor(nb::handle value, std::string_view what, std::optional<DType> d
 /// None gives no tensor.
 Tensor as_optional_tensor(nb::handle value, std::string_view what);
 std::vector<Tensor> as_tensors(nb::handle values, std::string_view what);
+NamedTensors as_named_tensors(nb::handle mapping, std::string_view what);
 
 /// From Python's and NumPy's scalars, and from nothing else.
 std::optional<xp::Number> number_in(nb::handle value);

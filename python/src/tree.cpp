@@ -67,11 +67,11 @@ void Tree::add(nb::handle value, int depth) {
     (outline.append(details), ...);
   };
   PyObject* object = value.ptr();
-  if (is_tensor(value) || nb::isinstance<Variable>(value) ||
+  if (is_tensor(value) || is_parameter(value) ||
       (arrays_ == NumpyArrays::become_tensors && is_numpy_array(value))) {
     note(Mark::tensor);
     tensors.push_back(as_tensor(value, "an array"));
-  } else if (PyList_Check(object) || PyTuple_Check(object)) {
+  } else if (is_list(value)) {
     const nb::tuple items(value);
     note(Mark::sequence, value.type(), items.size());
     for (const nb::handle item : items) add(item, depth + 1);

@@ -3,7 +3,9 @@
 # ruff: noqa: F403, PLC0414
 
 from collections.abc import Callable, Iterator
+from math import prod as _prod
 
+from tercel._errors import error as _error
 from tercel._native import Tensor, reshape
 from tercel._native import log_softmax as log_softmax
 from tercel._native import relu as relu
@@ -16,7 +18,7 @@ from tercel._nn import Module
 
 def flatten(x: Tensor, /) -> Tensor:
     """Each item of a batch as one row."""
-    return reshape(x, (len(x), x.size // max(len(x), 1)))
+    return reshape(x, (len(x), _prod(x.shape[1:])))
 
 
 class Function(Module):
@@ -39,6 +41,8 @@ class Sequential(Module):
             self.append(layer)
 
     def append(self, layer: Callable[[Tensor], Tensor]) -> None:
+        if isinstance(layer, type) or not callable(layer):
+            raise _error("bad_input", f"a layer is a module or a function, not {layer!r}")
         setattr(self, str(len(self)), layer if isinstance(layer, Module) else Function(layer))
 
     def forward(self, x: Tensor) -> Tensor:

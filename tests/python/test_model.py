@@ -72,6 +72,15 @@ def test_what_is_not_a_model_is_refused(source):
         tercel.load(source)
 
 
+@pytest.mark.parametrize(
+    ("kind", "maker"),
+    [(tercel.Model, "load"), (tercel.Session, "prepare"), (tercel.Tensor, "tensor")],
+)
+def test_a_class_without_a_constructor_names_its_maker(kind, maker):
+    with pytest.raises(TypeError, match=rf"comes from tercel.*\.{maker}\("):
+        kind("model.onnx", threads=1)
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(tercel.Error, match=r"absent \\xff\.onnx"):
         tercel.load(tmp_path / "absent \udcff.onnx")

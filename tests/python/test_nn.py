@@ -87,6 +87,8 @@ def test_a_state_that_does_not_fit_changes_nothing():
         (lambda: nn.cross_entropy(IMAGES[0, 0], np.full(8, -1)).item(), "out of range"),
         (lambda: nn.Embedding(3, 2)([3]).numpy(), "out of range"),
         (lambda: nn.Dropout(1.5), "ratio"),
+        (lambda: nn.Sequential([nn.relu]), "a module or a function"),
+        (lambda: nn.Sequential(nn.Dropout), "a module or a function"),
         (lambda: nn.Module()(IMAGES), "does not define forward"),
         (lambda: setattr(nn.Module(), "layers", [nn.Linear(1, 1)]), "would not be found"),
         (lambda: setattr(nn.Linear(1, 1), "bias", tercel.ones(1)), "must be a Parameter"),
@@ -99,6 +101,18 @@ def test_a_state_that_does_not_fit_changes_nothing():
 def test_a_mistake_is_named(action, words):
     with pytest.raises(tercel.Error, match=words):
         action()
+
+
+def test_a_parameter_stands_for_its_value():
+    place = nn.Parameter([1.0, 2.0])
+    assert tercel.tensor(place, dtype=tercel.int32).tolist() == [1, 2]
+    assert tercel.asarray([place, place]).tolist() == [[1, 2], [1, 2]]
+    assert (place * tercel.ones(2) + place).tolist() == [2, 4]
+    assert tercel.grad(tercel.tensor([3.0, 4.0]) @ place, place).tolist() == [3, 4]
+
+
+def test_an_empty_batch_flattens_to_rows_of_its_features():
+    assert nn.flatten(tercel.ones((0, 3, 4))).shape == (0, 12)
 
 
 def test_a_networks_gradients_agree_with_differences():

@@ -142,6 +142,18 @@ def test_bad_runs_raise_the_same_classes(ort):
         session.run(None, {"x": X}, options)
 
 
+def test_arguments_of_the_wrong_form_are_named():
+    with pytest.raises(TypeError, match="give providers as providers="):
+        tercel.ort.InferenceSession(SHIFT, ["CPUExecutionProvider"])
+    with pytest.warns(UserWarning, match="'OtherProvider' is not") as caught:
+        session = tercel.ort.InferenceSession(SHIFT, providers="OtherProvider")
+    assert len(caught) == 1
+    with pytest.raises(TypeError, match="input_feed must map names to values"):
+        session.run(None, [X])
+    with pytest.raises(tercel.Error, match=r"output_names must be a list, such as \['y'\]"):
+        session.run("y", {"x": X})
+
+
 def test_bad_models_raise_the_same_classes(ort, tmp_path):
     with pytest.raises(errors_of(ort).NoSuchFile):
         ort.InferenceSession(tmp_path / "absent.onnx")

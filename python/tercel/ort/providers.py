@@ -30,6 +30,8 @@ def choose_providers(providers: Providers | None, options: ProviderOptions | Non
     """The providers that a session gets, with their options. It warns of each that is lacking."""
     if providers is None:
         return {CPU: {}}
+    if isinstance(providers, str):
+        providers = [providers]
     if options is not None and len(options) != len(providers):
         raise ValueError("'providers' and 'provider_options' must have the same length")
     chosen: Chosen = {}

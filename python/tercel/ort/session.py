@@ -60,6 +60,11 @@ class InferenceSession:
     ) -> None:
         """The other keywords that ONNX Runtime has only steer its optimizer and its fallback."""
         source = os.fspath(path_or_bytes)
+        if not isinstance(sess_options, SessionOptions | None):
+            raise TypeError(
+                f"sess_options must be SessionOptions, not {type(sess_options).__name__}; "
+                "give providers as providers=[...]"
+            )
         # Libraries read these private names of ONNX Runtime's.
         self._model_path = source if isinstance(source, str) else None
         self._model_bytes = source if isinstance(source, bytes) else None
@@ -174,8 +179,12 @@ class InferenceSession:
         options: RunOptions | None,
         buffers: Mapping[str, NDArray[Any]] | None,
     ) -> list[Any]:
-        if type(names) is not list and not isinstance(names, str | None):
+        if type(names) is not list and names is not None:
+            if isinstance(names, str):
+                raise errors.InvalidArgument(f"output_names must be a list, such as [{names!r}]")
             names = list(names)
+        if type(inputs) is not dict and not isinstance(inputs, Mapping):
+            raise TypeError(f"input_feed must map names to values, but is {type(inputs).__name__}")
         adapted = self._feed.adapt(inputs)
         try:
             results = self.tercel_session.run(
