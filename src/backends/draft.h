@@ -57,7 +57,10 @@ class Draft {
   const Tensor& constant_behind(const View& view) const { return buffers_[view.buffer].constant; }
   /// A buffer that is made from weights, once, if some kernel reads it.
   View derived(DType dtype, const Layout& layout, cpu::ConstantRecipe recipe);
-  /// The same for the value of a constant expression, which need not be in the graph.
+  const Fingerprint& identity_behind(const View& derived) const {
+    return buffers_[derived.buffer].recipe.identity;
+  }
+  /// As `derived`, for the value of a constant expression, which need not be in the graph.
   View folded(const Tensor& x);
 
   /// Lowers a group that computes nothing, since it is a view or is empty. False for any other.

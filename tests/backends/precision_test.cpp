@@ -88,13 +88,15 @@ TEST(Precision, Bf16RoundsOnlyTheOperandsOfProducts) {
   Source s;
   const auto rounded = [](const Tensor& x) { return cast(cast(x, DType::bf16), DType::f32); };
   for (const std::string& instruction_set : cpu_instruction_sets()) {
+    const bool multiplies_bf16 =
+        instruction_set == "avx512-bf16" || instruction_set == "avx512-pairs";
     for (const int64_t rows : {1, 2, 3, 16, 41}) {
       const Tensor a = rows > 3 ? s.poisoned({rows, 263}) : s.input({rows, 263});
       const Tensor b = s.weight({263, 277});
       const Tensor rest = s.input({rows, 277});
       PlanReport report;
       const Array actual = run(gelu(matmul(a, b) + rest), {3, instruction_set, {}, true}, &report);
-      const bool narrows = rows <= 3 || instruction_set == "avx512-bf16";
+      const bool narrows = rows <= 3 || multiplies_bf16;
       ASSERT_EQ(report.kernels.back().name, narrows ? "matmul_bf16" : "matmul");
       const Tensor product = narrows ? matmul(rounded(a), rounded(b)) : matmul(a, b);
       EXPECT_EQ(difference(actual, reference::evaluate(gelu(product + rest))), "")
@@ -102,9 +104,7 @@ TEST(Precision, Bf16RoundsOnlyTheOperandsOfProducts) {
     }
     const Tensor image = s.image({2, 19, 23, 21});
     const Tensor weights = s.weight({75, 19, 3, 3});
-    const auto narrowed = [&](const Tensor& x) {
-      return instruction_set == "avx512-bf16" ? rounded(x) : x;
-    };
+    const auto narrowed = [&](const Tensor& x) { return multiplies_bf16 ? rounded(x) : x; };
     EXPECT_EQ(
         difference(run(conv(image, weights, square(3, 2, 1)), {2, instruction_set, {}, true}),
                    reference::evaluate(conv(narrowed(image), narrowed(weights), square(3, 2, 1)))),

@@ -1,6 +1,7 @@
 #include "backends/cpu/constants.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "backends/cpu/split.h"
 #include "backends/registry.h"
@@ -54,7 +55,9 @@ void make_shared_constants(const sharing::Store& store, std::span<const Constant
                            int threads, MadeConstants& made) {
   std::vector<Missing> missing;
   for (size_t index = 0; index < recipes.size(); ++index) {
-    if (made.memories[index] || !sharing::Store::takes(recipes[index].bytes)) continue;
+    if (made.memories[index] || !recipes[index].make ||
+        !sharing::Store::takes(recipes[index].bytes))
+      continue;
     missing.push_back({&recipes[index], 0});
     made.new_bytes += recipes[index].bytes;
   }
@@ -68,6 +71,27 @@ void make_shared_constants(const sharing::Store& store, std::span<const Constant
     const Memory shared = store.share(bytes);
     registry().add(recipe.identity,
                    made.memories[&recipe - recipes.data()] = shared ? shared : own);
+  });
+}
+
+void make_summaries(std::span<const ConstantRecipe> recipes, int threads, MadeConstants& made) {
+  std::vector<size_t> missing;
+  for (size_t index = 0; index < recipes.size(); ++index) {
+    if (!made.memories[index]) missing.push_back(index);
+  }
+  if (missing.empty()) return;
+  std::unordered_map<Fingerprint, const std::byte*> sources;
+  for (size_t index = 0; index < recipes.size(); ++index)
+    sources[recipes[index].identity] = made.memories[index].get();
+  for (const size_t index : missing) {
+    made.memories[index] = allocate(recipes[index].bytes);
+    made.new_bytes += recipes[index].bytes;
+  }
+  parallel_for(threads, std::ssize(missing), [&](int64_t i, int) {
+    const ConstantRecipe& recipe = recipes[missing[i]];
+    const Memory& summary = made.memories[missing[i]];
+    recipe.summarize(sources.at(recipe.source), summary.get());
+    registry().add(recipe.identity, summary);
   });
 }
 
@@ -86,7 +110,8 @@ MadeConstants make_constants(std::span<const ConstantRecipe> recipes, int thread
     std::vector<Missing> missing;
     int64_t bytes = 0;
     for (size_t index = 0; index < recipes.size(); ++index) {
-      if (made.memories[index] || recipes[index].is_streamed != streamed) continue;
+      if (made.memories[index] || !recipes[index].make || recipes[index].is_streamed != streamed)
+        continue;
       missing.push_back({&recipes[index], bytes});
       bytes += round_up(recipes[index].bytes, cache_line_bytes);
     }
@@ -102,6 +127,7 @@ MadeConstants make_constants(std::span<const ConstantRecipe> recipes, int thread
     }
     made.new_bytes += bytes;
   }
+  make_summaries(recipes, threads, made);
   return made;
 }
 

@@ -17,6 +17,9 @@ struct ConstantRecipe {
   std::function<void(std::byte* destination, int threads)> make;
   /// Whether a kernel spends its time waiting for these bytes to come from memory.
   bool is_streamed = false;
+  /// In place of `make`, for a few bytes about another constant that the plan reads.
+  std::function<void(const std::byte* source, std::byte* destination)> summarize;
+  Fingerprint source;
 };
 
 struct MadeConstants {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/epilogue.h"
+#include "backends/cpu/kernels/paired_product.h"
 #include "core/denormals.h"
 
 namespace tercel::cpu {
@@ -38,14 +39,17 @@ int64_t most_widening_rows(const Routines& routines) {
 /// Reads A in place, and goes through the depth in blocks.
 class FloatProduct {
  public:
-  FloatProduct(PlanBuilder& builder, Step& step, const Product& product, PlacedEpilogue epilogue)
+  FloatProduct(PlanBuilder& builder, Step& step, const Product& product, PlacedEpilogue epilogue,
+               const Panels& panels, const std::optional<Tiling>& for_pairs)
       : a_(step.read(product.a)),
         c_(step.write(product.c)),
         epilogue_(epilogue),
-        panels_(product.depth(), product.columns(), builder.routines()),
-        tiling_(product, panels_.count,
-                {block_depth(product), (panels_.size() + 8 * panels_.columns) / 16, false},
-                builder.threads()),
+        panels_(panels),
+        tiling_(for_pairs ? *for_pairs
+                          : Tiling(product, panels.count,
+                                   {block_depth(product), (panels.size() + 8 * panels.columns) / 16,
+                                    false},
+                                   builder.threads())),
         c_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
         a_rows_(step.scratch<int64_t>(tiling_.most_rows(), tiling_.workers())),
         multiply_(builder.routines().multiply),
@@ -60,6 +64,7 @@ class FloatProduct {
                          tiling_.workers());
     }
     cut_depth(product.runs, block_depth(product));
+    if (for_pairs) paired_.emplace(builder, step, product, packed, panels_, tiling_);
   }
 
   void operator()(const Frame& frame) const {
@@ -99,15 +104,22 @@ class FloatProduct {
     tiling_.locate_rows(task, a_rows, c_rows);
     float* c = frame.at(c_) + task.c_offset;
     const Finish finish = epilogue_.resolve(frame).from(task.first_feature, task.c_offset);
+    PanelProduct product{.a = frame.at(a_) + task.a_offset, .a_rows = a_rows};
+    if (paired_ && paired_->run(frame, worker,
+                                {.a = product.a,
+                                 .a_rows = a_rows,
+                                 .b = frame.at<std::byte>(b_),
+                                 .c = {c, c_rows, task.rows.size(), panels_.columns},
+                                 .finish = finish},
+                                task.panels)) {
+      return;
+    }
+
     std::span<const std::byte> after_task;
     if (is_large_ && index + 1 < tiling_.task_count()) {
       const Tiling::Task next = tiling_.task(index + 1);
       after_task = weights(frame, next, next.panels.first, blocks_[0]);
     }
-
-    PanelProduct product;
-    product.a = frame.at(a_) + task.a_offset;
-    product.a_rows = a_rows;
     product.c_is_cold = is_large_;
     for (const DepthBlock& block : blocks_) {
       const bool is_last = &block == &blocks_.back();
@@ -148,6 +160,7 @@ class FloatProduct {
   Widener widener_;
   std::vector<Run> runs_;
   std::vector<DepthBlock> blocks_;
+  std::optional<PairedProduct> paired_;
 };
 
 // Without an instruction for it, bfloat16 pays only where reading the weights is all the work.
@@ -172,7 +185,9 @@ void emit_product(PlanBuilder& builder, std::string_view name, const Product& pr
     return;
   }
   Step step(builder);
-  FloatProduct kernel(builder, step, product, PlacedEpilogue(builder, step, group, order));
+  const Panels panels(product.depth(), product.columns(), builder.routines());
+  FloatProduct kernel(builder, step, product, PlacedEpilogue(builder, step, group, order), panels,
+                      PairedProduct::tiling(builder, product, panels));
   step.emit(name, product.flops(), std::move(kernel));
 }
 

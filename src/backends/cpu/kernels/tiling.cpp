@@ -6,9 +6,6 @@
 namespace tercel::cpu {
 namespace {
 
-// A block of A takes at most 192 KB, which leaves room in a 512 KB L2 for the panel in use, the one
-// being fetched, and the results.
-constexpr int64_t block_floats = 48 << 10;
 // Past this many tiles, a panel's trip from L3 is too rare to matter.
 constexpr int64_t most_block_tiles = 40;
 
@@ -30,16 +27,19 @@ void fill_offsets(const Layout& layout, Range rows, int64_t* offsets) {
 
 }  // namespace
 
-bool Product::is_whole() const {
+bool Product::uses_all_weights() const {
   int64_t used = 0;
   for (const Run& run : runs) used += run.length;
-  return used == depth() && collapsed(c_rows).rank() <= 1;
+  return used == depth();
 }
+
+bool Product::is_whole() const { return uses_all_weights() && collapsed(c_rows).rank() <= 1; }
 
 Tiling::Tiling(const Product& product, int64_t panel_count, const Costs& costs, int threads)
     : a_rows_(collapsed(product.a_rows)),
       c_rows_(collapsed(product.c_rows)),
       rows_(product.rows()),
+      tile_height_(costs.tile_height),
       panel_count_(panel_count),
       batch_(product.batch),
       a_batch_strides_(product.a_batch_strides),
@@ -49,22 +49,20 @@ Tiling::Tiling(const Product& product, int64_t panel_count, const Costs& costs, 
   matrices_ = element_count(batch_);
   // The groups of a convolution share their cache lines, so a block of rows goes through them all.
   batch_is_innermost_ =
-      feature_batch_stride_ != 0 && matrices_ > 1 && rows_ >= tile_rows * 4 * int64_t{threads};
-  const int64_t tiles = ceil_div(rows_, tile_rows);
+      feature_batch_stride_ != 0 && matrices_ > 1 && rows_ >= tile_height_ * 4 * int64_t{threads};
+  const int64_t tiles = ceil_div(rows_, tile_height_);
   // Below a tile of rows, the time goes to reading the weights.
-  const int64_t cycles = matrices_ * std::max<int64_t>(rows_, tile_rows) * costs.cycles_a_row;
+  const int64_t cycles = matrices_ * std::max<int64_t>(rows_, tile_height_) * costs.cycles_a_row;
   const int64_t all_tasks = cpu::task_count(threads, cycles);
   const int64_t wanted = ceil_div(all_tasks, matrices_);
   workers_ = static_cast<int>(std::min<int64_t>(all_tasks, threads));
 
-  // A thread that keeps its rows from layer to layer finds them in its own cache, and has the time
-  // to fetch all the weights if it has two tiles of them.
-  columns_first_ = tiles < 2 * int64_t{workers_} && panel_count >= workers_;
-  const int64_t fitting = block_floats / (tile_rows * costs.row_floats);
+  columns_first_ = tiles < costs.least_tiles_a_worker * workers_ && panel_count >= workers_;
+  const int64_t fitting = costs.block_floats / (tile_height_ * costs.row_floats);
   row_blocks_ = ceil_div(tiles, std::clamp<int64_t>(fitting, 1, most_block_tiles));
   if (!columns_first_ && (wanted > 1 || batch_is_innermost_)) {
-    const int64_t cuts =
-        costs.prepares_rows ? std::min(wanted, tiles / 8) : ceil_div(wanted, panel_count);
+    const int64_t cuts = costs.prepares_rows ? std::min(wanted, tiles / costs.least_tiles_a_task)
+                                             : ceil_div(wanted, panel_count);
     row_blocks_ = std::min(tiles, round_up(std::max(row_blocks_, cuts), workers_));
   }
   panel_blocks_ = ceil_div(
@@ -73,7 +71,7 @@ Tiling::Tiling(const Product& product, int64_t panel_count, const Costs& costs, 
   if (columns_first_ && wanted > 1) panel_blocks_ = round_up(panel_blocks_, workers_);
   panel_blocks_ = std::min(panel_blocks_, panel_count);
 
-  most_rows_ = ceil_div(tiles, row_blocks_) * tile_rows;
+  most_rows_ = ceil_div(tiles, row_blocks_) * tile_height_;
   tasks_ = matrices_ * row_blocks_ * panel_blocks_;
 }
 
@@ -94,10 +92,10 @@ Tiling::Task Tiling::task(int64_t index) const {
 
 // Whole tiles, with the rows that are missing from the last spread over all the blocks.
 Range Tiling::rows_of(int64_t block) const {
-  const int64_t tiles = ceil_div(rows_, tile_rows);
+  const int64_t tiles = ceil_div(rows_, tile_height_);
   const Range whole = part_of(tiles, row_blocks_, block);
-  const Range missing = part_of(tiles * tile_rows - rows_, row_blocks_, block);
-  return {whole.first * tile_rows - missing.first, whole.last * tile_rows - missing.last};
+  const Range missing = part_of(tiles * tile_height_ - rows_, row_blocks_, block);
+  return {whole.first * tile_height_ - missing.first, whole.last * tile_height_ - missing.last};
 }
 
 void Tiling::locate_rows(const Task& task, int64_t* a_offsets, int64_t* c_offsets) const {

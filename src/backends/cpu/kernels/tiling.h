@@ -29,7 +29,8 @@ struct Product {
 
   int64_t rows() const { return element_count(a_rows.shape); }
   int64_t columns() const { return b.layout.shape.back(); }
-  /// Whether it uses all of B, and the rows of C are evenly spaced.
+  bool uses_all_weights() const;
+  /// Whether it does, and the rows of C are evenly spaced.
   bool is_whole() const;
   int64_t flops() const { return 2 * element_count(batch) * rows() * depth() * columns(); }
   int64_t depth() const {
@@ -44,6 +45,15 @@ class Tiling {
     int64_t row_floats;    ///< The cache that one row of a block takes.
     int64_t cycles_a_row;  ///< For all panels.
     bool prepares_rows;    ///< Whether each task has work to do on its rows before it can start.
+    int64_t tile_height = tile_rows;
+    /// 192 KB leave room in a 512 KB L2 for the panel in use, the one being fetched, and results.
+    int64_t block_floats = 48 << 10;
+    /// With fewer, a task that prepares its rows is not cut to even out the threads' shares.
+    int64_t least_tiles_a_task = 8;
+    /// With fewer, the threads split the columns. One that keeps its rows from layer to layer finds
+    /// them in its own cache, and has the time to fetch all the weights if it has two tiles of
+    /// them.
+    int64_t least_tiles_a_worker = 2;
   };
 
   struct Task {
@@ -71,6 +81,7 @@ class Tiling {
   Layout a_rows_;
   Layout c_rows_;
   int64_t rows_;
+  int64_t tile_height_;
   int64_t panel_count_;
   Shape batch_;
   Strides a_batch_strides_;

@@ -4,29 +4,11 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/products.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/narrow-inl.h"
-#include "backends/cpu/simd/tile-inl.h"
+#include "backends/cpu/simd/weights-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::cpu::HWY_NAMESPACE {
 namespace {
-
-struct Float16Weights : Floats {
-  static constexpr int64_t column_bytes = 2;
-  static HWY_INLINE Vector load(const std::byte* b) { return load_f16(b); }
-};
-
-struct BFloat16Weights : Floats {
-  static constexpr int64_t column_bytes = 2;
-  static HWY_INLINE Vector load(const std::byte* b) { return load_bf16(b); }
-};
-
-struct ByteWeights : Floats {
-  static constexpr int64_t column_bytes = 1;
-  static HWY_INLINE Vector load(const std::byte* b) {
-    return load_as_floats(reinterpret_cast<const int8_t*>(b), lanes);
-  }
-};
 
 Multiply multiply_narrow(DType weights) {
   if (weights == DType::i8) return multiply<ByteWeights>;

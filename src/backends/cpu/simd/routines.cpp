@@ -4,6 +4,8 @@
 
 #if HWY_ARCH_ARM_A64
 #include <sys/auxv.h>
+#elif HWY_ARCH_X86
+#include <cpuid.h>
 #endif
 
 #include <vector>
@@ -25,14 +27,26 @@ std::string_view name_of_target(int64_t target) {
 
 Routines filled(Routines routines, int64_t target) {
   for (const auto provide :
-       {provide_products, provide_strided_products, provide_word_products, provide_byte_taps,
-        provide_block_products, provide_conversions, provide_copies, provide_arithmetic,
-        provide_elementwise, provide_random, provide_rows, provide_searches, provide_windows,
-        provide_winograd, provide_winograd_lines}) {
+       {provide_products, provide_pair_products, provide_strided_products, provide_word_products,
+        provide_byte_taps, provide_block_products, provide_conversions, provide_copies,
+        provide_arithmetic, provide_elementwise, provide_random, provide_rows, provide_searches,
+        provide_windows, provide_winograd, provide_winograd_lines}) {
     provide(target, routines);
   }
   return routines;
 }
+
+#if HWY_ARCH_X86
+// These add two vectors in the cycle in which they multiply two. Intel's adders share their ports
+// with the multipliers.
+bool is_zen5_or_later() {
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+  return __builtin_cpu_is("amd") && family >= 0x1A;
+}
+#endif
 
 }  // namespace
 
@@ -48,8 +62,11 @@ std::span<const Routines> supported_routines() {
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
 #if HWY_ARCH_X86
       if (target == HWY_AVX3 && __builtin_cpu_supports("avx512vnni")) {
-        if (__builtin_cpu_supports("avx512bf16"))
+        if (__builtin_cpu_supports("avx512bf16")) {
+          result.push_back(filled({"avx512-pairs", true, true, true}, target));
           result.push_back(filled({"avx512-bf16", true, true}, target));
+          if (!is_zen5_or_later()) std::swap(result.end()[-2], result.back());
+        }
         result.push_back(filled({"avx512-vnni", true}, target));
       }
 #endif

@@ -295,11 +295,14 @@ struct SoftmaxRows {
 // Defined in blocks.h.
 struct BlockPanel;
 struct BlockRoutines;
+// And in pairs.h.
+struct PairRoutines;
 
 struct Routines {
   std::string_view name;
   bool has_byte_dot = false;
   bool has_bf16_dot = false;
+  bool has_spare_adders = false;
   bool converts_f16 = false;  ///< A vector in one instruction.
   int64_t lanes;
   /// The columns of B in a full panel: as many vectors as a register tile is wide.
@@ -314,6 +317,9 @@ struct Routines {
                    float* out);
   /// The sum of weights[r] * rows[r].
   void (*mix_rows)(const float* weights, const ColumnReduction& rows);
+
+  // pair_products.cpp. Null without spare adders.
+  const PairRoutines& (*pair_routines)(DType weights);
 
   // strided_products.cpp
   /// As `multiply`, but B is not packed, and the depth may have any stride in either operand.
@@ -417,6 +423,7 @@ std::span<const Routines> supported_routines();
 
 // Each fills in its file's part of the table, for one of Highway's targets.
 void provide_products(int64_t target, Routines& routines);
+void provide_pair_products(int64_t target, Routines& routines);
 void provide_strided_products(int64_t target, Routines& routines);
 void provide_word_products(int64_t target, Routines& routines);
 void provide_byte_taps(int64_t target, Routines& routines);
