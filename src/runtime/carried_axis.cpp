@@ -11,9 +11,9 @@ namespace {
 using OperandAxes = std::optional<std::vector<int>>;
 
 /// The host kernels that take the rows of their first operand one by one.
-constexpr auto row_kernels =
-    std::to_array<std::string_view>({"best_class", "couple_probabilities", "look_up", "one_hot",
-                                     "special_function", "squared_distances", "trees"});
+constexpr auto row_kernels = std::to_array<std::string_view>(
+    {"best_class", "couple_probabilities", "look_up", "match", "one_hot", "pairwise_wins",
+     "parse_numbers", "special_function", "squared_distances", "trees"});
 
 /// The first operands have these axes, and the rest are read whole.
 OperandAxes leading(const Tensor& x, std::vector<int> axes) {

@@ -4,6 +4,9 @@ import numpy as np
 import onnxruntime
 import pytest
 from serving import Server, read_answer, write_model
+from small_models import model_from
+
+import tercel
 
 LONG = 1_000_000  # in milliseconds, so that a batch runs when it is full
 
@@ -35,6 +38,11 @@ APART = {
         nodes_modes = ["BRANCH_LEQ", "LEAF", "LEAF"], nodes_truenodeids = [1, 0, 0],
         nodes_falsenodeids = [2, 0, 0], target_treeids = [0, 0], target_nodeids = [1, 2],
         target_ids = [0, 0], target_weights = [3.0, 5.0]>(x)""",
+    "support": """label, p = ai.onnx.ml.SVMClassifier<classlabels_ints = [3, 5],
+        kernel_type = "RBF", kernel_params = [0.2, 0.0, 3.0], vectors_per_class = [1, 1],
+        support_vectors = [1.0, 0.0, 1.0, 0.0, -1.0, 0.0, 0.0, 1.0], coefficients = [1.0, -1.0],
+        rho = [0.0], prob_a = [-2.0], prob_b = [0.1]>(x)
+        f = Cast<to = 1>(label) u = Unsqueeze(f, last) y = Concat<axis = 1>(p, u)""",
 }
 ROW_COUNT = "s = Shape<end = 1>(x) n = Squeeze(s)"
 MIXING = {
@@ -110,6 +118,12 @@ def runs_for(server, folder, model, inputs):
 def test_rows_that_stay_apart_share_a_run(server, folder, model):
     assert f'"{model}" is not batched' not in server.log()
     assert runs_for(server, folder, model, [floats(rows, 4) for rows in (1, 3, 2)]) == 1
+
+
+@pytest.mark.parametrize("operator", ["Cast<to = 9>", 'RegexFullMatch<pattern = "a.">'])
+def test_rows_of_strings_stay_apart(operator):
+    model = model_from(f"g (string[n, 2] x) => (bool[n, 2] y) {{ y = {operator}(x) }}")
+    assert tercel._native._obstacle_to_batching(tercel.load(model), [(3, 2)]) is None
 
 
 @pytest.mark.parametrize("model", MIXING)
