@@ -28,7 +28,7 @@ Lowering lowering_for(const Tensor& x, const Traits& traits) {
   if (is<kind::Normalize>(x)) return lower_normalize;
   if (const auto* custom = as<kind::Custom>(x))
     return runs_on(traits, *custom->kernel) ? lower_custom : nullptr;
-  return layer_lowering(x, traits);
+  return layer_lowering(x);
 }
 
 bool takes_tail(const Tensor& x) {

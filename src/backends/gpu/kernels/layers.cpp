@@ -4,7 +4,7 @@
 
 namespace tercel::gpu {
 
-Lowering layer_lowering(const Tensor& x, const Traits& /*traits*/) {
+Lowering layer_lowering(const Tensor& x) {
   if (is<kind::MatMul, kind::QuantizedMatMul>(x)) return lower_matmul;
   if (is<kind::BlockMatMul>(x) && suits_block_matmul(x)) return lower_block_matmul;
   if (as_conv(x) != nullptr) return lower_conv;
