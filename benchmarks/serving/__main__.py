@@ -55,8 +55,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--clients", type=int, default=32)
     add("--batches", type=int, nargs="+", default=[8, 16], help="largest ones to try, besides 1")
     add("--precision", choices=TOLERANCES, default="native", help="Tercel's alone")
-    add("--seconds", type=float, default=2.5, help="of each measurement")
-    add("--warm-up", type=float, default=0.5, help="seconds before each")
+    add("--rounds", type=int, default=3, help="turns that each server takes")
+    add("--seconds", type=float, default=1.0, help="of each turn")
+    add("--warm-up", type=float, default=0.3, help="seconds before each")
     add("--output", type=Path, help="a file that also gets the tables")
     return parser.parse_args()
 
@@ -103,16 +104,30 @@ def measure(
     return figures
 
 
+def median_turn(turns: list[Result]) -> Result:
+    return sorted(turns, key=lambda result: result.per_second)[len(turns) // 2]
+
+
 def compare(name: str, arguments: argparse.Namespace) -> dict[str, list[Result]]:
-    results: dict[str, list[Result]] = {protocol.name: [] for protocol in PROTOCOLS}
-    with tempfile.TemporaryDirectory() as folder:
+    """The servers take turns, so that a slow spell of the machine falls on them all."""
+    results = {}
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         trial = prepare(name, Path(folder))
-        for setup in setups(trial.model, arguments):
-            with ExitStack() as stack:
-                servers = [stack.enter_context(running(command)) for command in setup.commands]
-                for protocol in PROTOCOLS:
-                    figures = measure(trial, protocol, servers, arguments)
-                    results[protocol.name].append(Result(setup, **figures))
+        started = [
+            (setup, [stack.enter_context(running(command)) for command in setup.commands])
+            for setup in setups(trial.model, arguments)
+        ]
+        for protocol in PROTOCOLS:
+            rounds = [
+                [
+                    Result(setup, **measure(trial, protocol, servers, arguments))
+                    for setup, servers in started
+                ]
+                for _ in range(arguments.rounds)
+            ]
+            results[protocol.name] = [
+                median_turn(list(turns)) for turns in zip(*rounds, strict=True)
+            ]
     return results
 
 
@@ -132,13 +147,13 @@ def tables(name: str, results: dict[str, list[Result]]) -> Iterator[str]:
                 f"| {row.per_second:,.0f} | {1e3 * row.p50:.2f} | {1e3 * row.p99:.2f} "
                 f"| {row.client_cores:.2f} |"
             )
-    yield "\n| Tercel over KServe's fastest | Without batching | With it | The best of each |"
+    yield "\n| Tercel over KServe | Neither batching | Tercel batching | The best of each |"
     yield "|---|--:|--:|--:|"
     for protocol, rows in results.items():
-        groups = [[row for row in rows if (row.setup.batch > 1) == on] for on in (False, True)]
+        unbatched = [row for row in rows if row.setup.batch == 1]
         cells = []
-        for group in [*groups, rows]:
-            ours, theirs = fastest(group, is_tercel=True), fastest(group, is_tercel=False)
+        for our_rows, their_rows in (unbatched, unbatched), (rows, unbatched), (rows, rows):
+            ours, theirs = fastest(our_rows, is_tercel=True), fastest(their_rows, is_tercel=False)
             rate, tail = ours.per_second / theirs.per_second, ours.p99 / theirs.p99
             cells.append(f"{rate:.2f}x, with {tail:.2f}x the p99")
         yield f"| {protocol} | {' | '.join(cells)} |"
