@@ -208,6 +208,14 @@ class Bounded(nn.Module):
         return x.view(-1, 2).sum(1) + y
 
 
+class Guarded(nn.Module):
+    """Its export holds only the branches that the example takes."""
+
+    def forward(self, parts, count):
+        x = parts["Odd-key"]
+        return x + count if count % 2 == 0 and count > 5 and x.size(0) % 2 == 0 else x - count
+
+
 class Quantized(nn.Module):
     def __init__(self):
         super().__init__()
@@ -275,6 +283,7 @@ PROGRAMS = {
     Quantized: (lambda: random((2, 2, 4, 4), (1, 2, 4, 4)), "traced scripted"),
     Zips: (lambda: random((2, 3), (4, 3)), "scripted"),
     Bounded: (lambda: [(torch.randn(2 * n), torch.randn(n)) for n in (4, 5)], "exported"),
+    Guarded: (lambda: [({"Odd-key": torch.randn(n)}, 2 * n) for n in (4, 6)], "exported"),
 }
 
 
@@ -282,6 +291,8 @@ def dynamic_shapes(module, feeds):
     if isinstance(module, Bounded):
         count = torch.export.Dim("count", min=3, max=6)
         return {0: 2 * count}, {0: count}
+    if isinstance(module, Guarded):
+        return {"Odd-key": {0: torch.export.Dim.AUTO}}, torch.export.Dim.AUTO
     return tuple(
         {i: torch.export.Dim.AUTO for i in range(x.dim()) if x.size(i) != other.size(i)}
         for x, other in zip(feeds[0], feeds[-1], strict=True)

@@ -103,6 +103,46 @@ def test_an_exports_guards_are_checked():
         run(FOLDER / "Convolutional_core.pt2", x=np.ones((2, 2, 5, 4), "f"))
 
 
+def run_guarded(size, count, guard=None):
+    entries = entries_of("Guarded_exported.pt2")
+    if guard:
+        document = json.loads(entries["archive/models/model.json"])
+        entries["archive/models/model.json"] = json.dumps(document | {"guards_code": [guard]})
+    return run(zipped(entries), parts_odd_key=np.ones(size, "f"), count=np.array(count))
+
+
+@pytest.mark.parametrize(
+    ("size", "count", "message"),
+    [(3, 8, "Odd-key"), (4, 7, r"'count'\] % 2"), (4, 4, '"count" is at least 6')],
+)
+def test_guards_on_integers_and_on_nested_inputs_are_checked(size, count, message):
+    with pytest.raises(tercel.Error, match=f"exported for inputs where.*{message}"):
+        run_guarded(size, count)
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "L['parts'].Odd_key.size()[0] == 4",
+        "L['flat_args'][0].size()[0] == 4",
+        "L['keywords']['count'] == 8",
+        "(L['count'] & 3 | 1) == 1",
+        "(-L['count'] > -10) == True and L['count'] > -math.inf",
+    ],
+)
+def test_each_spelling_of_a_guard_is_checked(guard):
+    np.testing.assert_array_equal(run_guarded(4, 8, guard)[0], [9] * 4)
+    with pytest.raises(tercel.Error, match="exported for inputs where"):
+        run_guarded(6, 10, guard)
+
+
+def test_only_guards_on_layout_are_passed_over():
+    np.testing.assert_array_equal(run_guarded(2, 8, "L['x']._base.size()[1] == 9")[0], [9, 9])
+    for guard, cause in ("L['x'] == 1", 'no input "x"'), ("odd(L['count'])", 'lacks "odd"'):
+        with pytest.raises(tercel.Error, match=f"guard .*{cause}"):
+            run_guarded(4, 8, guard)
+
+
 def test_a_models_own_exception_is_an_error():
     with pytest.raises(tercel.Error, match="rows must have three entries"):
         run(FOLDER / "Branches_scripted.pt", x=np.ones((2, 4), "f"))

@@ -97,7 +97,7 @@ class Importer {
     machine_.place = "inputs";
     if (document_.contains("guards_code")) {
       for (const Json& guard : document_.at("guards_code"))
-        add_guard(machine_, text_of(guard), tensors_);
+        add_guard(machine_, text_of(guard), guarded_);
     }
     const Objects results = ExportedGraph(machine_, graph_).run(inputs);
 
@@ -140,8 +140,13 @@ class Importer {
 
   Object input(const Json& choice) {
     const auto [kind, spec] = member_of(choice);
-    if (kind == "user_input") return user_input(spec.at("arg"));
-    // The graph has the values of the other inputs built in.
+    if (kind == "user_input" || kind == "constant_input") {
+      // The graph has the value of a constant input built in.
+      const Object value = kind == "user_input" ? user_input(spec.at("arg")) : Object();
+      // Some tracers name the inputs by their positions.
+      guarded_.emplace(fmt::format("flat_args_{}", user_input_count_++), value);
+      return value;
+    }
     if (kind != "parameter" && kind != "buffer" && kind != "tensor_constant")
       return Unusable{"custom objects"};
     const std::string_view name = text_of(spec.at(std::string(kind) + "_name"));
@@ -158,16 +163,19 @@ class Importer {
     const auto [kind, declared] = member_of(argument);
     const Slot slot = machine_.listing.new_slot();
     if (kind == "as_sym_int" && declared.contains("as_name")) {
-      machine_.listing.add_input(
-          slot, {printable(text_of(declared.at("as_name"))), DType::i64, std::vector<Dimension>()});
-      return Symbol{slot, Type::number};
+      const std::string_view key = text_of(declared.at("as_name"));
+      const std::string name = printable(machine_.place = key);
+      const Symbol number{slot, Type::number};
+      machine_.listing.add_input(slot, {name, DType::i64, std::vector<Dimension>()});
+      sizes_.add_size(number, fmt::format("{:?}", name), graph_.at("sym_int_values").at(key));
+      return guarded_[name] = number;
     }
     if (kind != "as_tensor") return {};
     ValueInfo info{machine_.place = printable(text_of(declared.at("name")))};
     describe(description_of(argument), info);
     Cell* tensor = machine_.tensor(slot);
-    tensors_[info.name] = tensor;
-    sizes_.add(tensor, info.name, description_of(argument));
+    guarded_[info.name] = tensor;
+    sizes_.add_tensor(tensor, info.name, description_of(argument));
     machine_.listing.add_input(slot, std::move(info));
     return tensor;
   }
@@ -178,7 +186,9 @@ class Importer {
   const Json& graph_;
   const Payloads& payloads_;
   SizeChecks sizes_;
-  std::map<std::string, Object> tensors_;
+  /// The user's inputs, by the names that guards have for them.
+  std::map<std::string, Object> guarded_;
+  int64_t user_input_count_ = 0;
   std::map<std::string_view, Slot> held_;
 };
 

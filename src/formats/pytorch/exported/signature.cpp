@@ -77,40 +77,48 @@ void describe(const Json& tensor, ValueInfo& info) {
   }
 }
 
-void SizeChecks::add(const Object& input, const std::string& name, const Json& tensor) {
+void SizeChecks::add_tensor(const Object& input, const std::string& name, const Json& tensor) {
   const Json& sizes = tensor.at("sizes");
   for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
-    if (sizes.at(axis).contains("as_int")) continue;
-    const auto [symbol, factor, offset] = parse_size(sizes.at(axis));
-    if (symbol.empty()) continue;
-    const std::string where = fmt::format("axis {} of {:?}", axis, name);
-    const auto expect = [&](std::string_view relation, const Object& a, const Object& b,
-                            const std::string& rule) {
-      check(machine_, call(machine_, relation, {a, b}),
-            fmt::format("the model was exported for inputs where {} {}", where, rule));
+    if (sizes.at(axis).contains("as_int")) continue;  // the input's shape says so
+    add_size(call(machine_, "size", {input, axis}), fmt::format("axis {} of {:?}", axis, name),
+             sizes.at(axis));
+  }
+}
+
+void SizeChecks::add_size(Object size, const std::string& where, const Json& declared) {
+  const auto expect = [&](std::string_view relation, const Object& a, const Object& b,
+                          const std::string& rule) {
+    check(machine_, call(machine_, relation, {a, b}),
+          fmt::format("the model was exported for inputs where {} {}", where, rule));
+  };
+  if (declared.contains("as_int")) {
+    const auto fixed = declared.at("as_int").get<int64_t>();
+    expect("eq", size, fixed, fmt::format("is {}", fixed));
+    return;
+  }
+  const auto [symbol, factor, offset] = parse_size(declared);
+  if (symbol.empty()) return;
+  if (offset != 0) size = call(machine_, "sub", {size, offset});
+  if (factor != 1) {
+    expect("eq", call(machine_, "remainder", {size, factor}), int64_t{0},
+           fmt::format("is {} n + {}", factor, offset));
+    size = call(machine_, "floordiv", {size, factor});
+  }
+  const auto [first, is_new] = symbols_.try_emplace(symbol, Use{size, where});
+  if (!is_new) {
+    expect("eq", size, first->second.size, "goes with " + first->second.where);
+  } else if (ranges_.contains(symbol)) {
+    const Json& least = ranges_.at(symbol).at("min_val");
+    const Json& most = ranges_.at(symbol).at("max_val");
+    const auto extent_at = [&, f = factor, o = offset](const Json& bound) {
+      return bound.get<double>() * static_cast<double>(f) + static_cast<double>(o);
     };
-    Object size = call(machine_, "size", {input, axis});
-    if (offset != 0) size = call(machine_, "sub", {size, offset});
-    if (factor != 1) {
-      expect("eq", call(machine_, "remainder", {size, factor}), int64_t{0},
-             fmt::format("is {} n + {}", factor, offset));
-      size = call(machine_, "floordiv", {size, factor});
-    }
-    const auto [first, is_new] = symbols_.try_emplace(symbol, Use{size, where});
-    if (!is_new) {
-      expect("eq", size, first->second.size, "goes with " + first->second.where);
-    } else if (ranges_.contains(symbol)) {
-      const Json& least = ranges_.at(symbol).at("min_val");
-      const Json& most = ranges_.at(symbol).at("max_val");
-      const auto extent_at = [&, f = factor, o = offset](const Json& bound) {
-        return bound.get<double>() * static_cast<double>(f) + static_cast<double>(o);
-      };
-      // PyTorch records 2 for a size that may also be 0 or 1.
-      if (least.is_number() && least > 2)
-        expect("ge", size, least.get<int64_t>(), fmt::format("is at least {}", extent_at(least)));
-      if (most.is_number())
-        expect("le", size, most.get<int64_t>(), fmt::format("is at most {}", extent_at(most)));
-    }
+    // PyTorch records 2 for a size that may also be 0 or 1.
+    if (least.is_number() && least > 2)
+      expect("ge", size, least.get<int64_t>(), fmt::format("is at least {}", extent_at(least)));
+    if (most.is_number())
+      expect("le", size, most.get<int64_t>(), fmt::format("is at most {}", extent_at(most)));
   }
 }
 

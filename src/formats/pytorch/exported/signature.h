@@ -14,7 +14,9 @@ class SizeChecks {
  public:
   SizeChecks(Machine& machine, const Json& ranges) : machine_(machine), ranges_(ranges) {}
 
-  void add(const Object& input, const std::string& name, const Json& tensor);
+  void add_tensor(const Object& input, const std::string& name, const Json& tensor);
+  /// An extent or an integer input, which `where` names in messages.
+  void add_size(Object size, const std::string& where, const Json& declared);
 
  private:
   struct Use {
