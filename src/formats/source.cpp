@@ -44,6 +44,16 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
+fs::path checked_location(std::string_view location) {
+  fs::path relative = fs::path(location).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+      location.find('\0') != std::string_view::npos) {
+    fail(ErrorCode::invalid_model, "the location {:?} is not a path inside the model's folder",
+         location);
+  }
+  return relative;
+}
+
 void expect_byte_count(DType dtype, const Shape& shape, int64_t bytes) {
   if (const int64_t expected = element_count(shape) * size_of(dtype); bytes != expected) {
     fail(ErrorCode::invalid_model, "{}{} takes {} bytes, but it has {}", dtype, shape, expected,
@@ -115,12 +125,7 @@ fs::path Source::resolve(std::string_view location) const {
          "to find it in; load the model from its path",
          location);
   }
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      location.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::invalid_model, "its location {:?} is not a path inside the model's folder",
-         location);
-  }
+  const fs::path relative = checked_location(location);
   const auto real = [](const fs::path& path) {
     std::error_code error;
     fs::path resolved = fs::canonical(path, error);

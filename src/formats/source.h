@@ -71,6 +71,10 @@ class Source {
   std::vector<std::unique_ptr<Source>> beside_;
 };
 
+/// `location` in its normal form. Throws unless it names something inside the model's folder, links
+/// aside.
+std::filesystem::path checked_location(std::string_view location);
+
 /// For a model that stops before its format says it should.
 [[noreturn]] void fail_as_truncated(const Source& source);
 

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "formats/importers.h"
+#include "formats/source.h"
 #include "formats/tensorflow/bundle.h"
 #include "formats/tflite/import.h"
 #include "plugins/referred_files.h"
@@ -45,14 +46,6 @@ std::vector<std::string> locations_of(const ModelOrigin& origin, const std::dequ
   return locations;
 }
 
-void expect_inside_folder(const std::string& location) {
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      location.find('\0') != std::string::npos) {
-    fail(ErrorCode::invalid_model, "the location {:?} is not inside the model's folder", location);
-  }
-}
-
 }  // namespace
 
 LentModel::LentModel(const ModelOrigin& origin) : encoding_(name_of(origin.options.encoding)) {
@@ -63,7 +56,7 @@ LentModel::LentModel(const ModelOrigin& origin) : encoding_(name_of(origin.optio
   for (const ModelOrigin::Part& part : origin_.parts) mappings_.emplace_back(*part.file);
   locations_ = locations_of(origin_, mappings_);
   for (size_t i = 0; i < locations_.size(); ++i) {
-    expect_inside_folder(locations_[i]);
+    checked_location(locations_[i]);
     const std::span<const std::byte> bytes = mappings_[i].bytes();
     files_.push_back(
         {locations_[i].c_str(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
@@ -130,7 +123,7 @@ void LentModel::make_copy() {
     fail(ErrorCode::bad_input, "cannot make {}: {}", folder, std::strerror(errno));
   copy_folder_ = folder;
   for (const TercelPluginFile& file : files_) {
-    const fs::path path = copy_folder_ / fs::path(file.location).lexically_normal();
+    const fs::path path = copy_folder_ / checked_location(file.location);
     fs::create_directories(path.parent_path(), error);
     if (!std::ofstream(path, std::ios::binary).write(file.bytes.data, file.bytes.size).flush())
       fail(ErrorCode::bad_input, "cannot write {}: {}", path.string(), std::strerror(errno));
