@@ -18,6 +18,8 @@ inline bool flag(const Call& call, std::string_view name, bool fallback = false)
 int64_t integer_input(const Call& call, int input);
 double number_input(const Call& call, int input);
 
+inline Shape shape_input(const Call& call, int input) { return Shape(call.integers(input)); }
+
 /// Resolves axes that may count from the end. Throws on one that is out of range or repeated.
 Axes distinct_axes(const Integers& axes, int rank);
 

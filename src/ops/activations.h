@@ -17,6 +17,12 @@ inline Tensor elu(const Tensor& x, double alpha) {
   return where(less_equal(x, 0), alpha * (exp(clip(x, -HUGE_VAL, 0)) - 1), x);
 }
 
+inline Tensor selu(const Tensor& x) { return 1.0507009873554805 * elu(x, 1.6732632423543772); }
+
+inline Tensor parametric_relu(const Tensor& x, const Tensor& slope) {
+  return where(less(x, 0), x * slope, x);
+}
+
 inline Tensor thresholded_relu(const Tensor& x, double threshold) {
   return where(greater(x, threshold), x, 0);
 }

@@ -8,6 +8,7 @@
 #include "core/shapes.h"
 #include "graph/node.h"
 #include "ops/axes.h"
+#include "ops/precision.h"
 
 namespace tercel::ops {
 namespace {
@@ -84,10 +85,7 @@ std::pair<Tensor, Tensor> point_rows(const Tensor& x, const Tensor& points, int6
 Tensor neutral_element(DType dtype, Merge merge) {
   if (merge == Merge::add || merge == Merge::multiply)
     return scalar(dtype, merge == Merge::add ? 0 : 1);
-  const double greatest = dtype == DType::f16    ? 0x1.ffcp15
-                          : dtype == DType::bf16 ? 0x1.fep127
-                          : dtype == DType::f32  ? std::numeric_limits<float>::max()
-                                                 : std::numeric_limits<double>::max();
+  const double greatest = largest_finite(dtype);
   return scalar(dtype, merge == Merge::minimum ? greatest : -greatest);
 }
 

@@ -7,6 +7,7 @@
 #include "ops/activations.h"
 #include "ops/axes.h"
 #include "ops/precision.h"
+#include "tercel/nn_functions.h"
 
 namespace tercel::onnx {
 namespace {
@@ -17,7 +18,7 @@ Tensor parametric_relu(const Call& call) {
   const Tensor& x = call.input(0);
   Tensor slope = call.input(1);
   if (call.version() < 7 && slope.rank() == 1 && x.rank() > 1) slope = ops::along(slope, 1, x);
-  return where(less(x, 0), x * slope, x);
+  return ops::parametric_relu(x, slope);
 }
 
 Tensor thresholded_relu(const Call& call) {
@@ -54,24 +55,12 @@ Tensor swish(const Call& call) {
   return alpha == 1 ? silu(x) : x * sigmoid(alpha * x);
 }
 
-Tensor mish(const Call& call) { return call.input(0) * tanh(ops::softplus(call.input(0))); }
-
 Tensor shrink(const Call& call) {
   const Tensor x = ops::widened(call.input(0));
   const float threshold = call.attribute("lambd", 0.5F);
   const float bias = call.attribute("bias", 0.0F);
   const Tensor y = where(less(x, -threshold), x + bias, where(greater(x, threshold), x - bias, 0));
   return cast(y, call.input(0).dtype());
-}
-
-/// What bounds a clip where the model does not: the greatest finite value.
-double greatest(DType dtype) {
-  switch (dtype) {
-    case DType::f16: return 0x1.ffcp15;
-    case DType::bf16: return 0x1.fep127;
-    case DType::f32: return std::numeric_limits<float>::max();
-    default: return std::numeric_limits<double>::max();
-  }
 }
 
 /// A bound of Clip, if it is known before the model runs.
@@ -86,7 +75,7 @@ std::optional<double> fixed_bound(const Call& call, std::string_view name, int i
 Tensor clamp(const Call& call) {
   Tensor x = call.input(0);
   // While the bounds were attributes, they were float32, and so were their defaults.
-  const double limit = greatest(call.version() < 11 ? DType::f32 : x.dtype());
+  const double limit = ops::largest_finite(call.version() < 11 ? DType::f32 : x.dtype());
   const auto low = fixed_bound(call, "min", 1, -limit);
   const auto high = fixed_bound(call, "max", 2, limit);
   if (low && high) return clip(x, *low, *high);
@@ -120,7 +109,7 @@ Family activation_operators() {
       {"Hardmax", over_classes<hardmax>},
       {"LeakyRelu", leaky},
       {"LogSoftmax", over_classes<log_softmax>},
-      {"Mish", mish},
+      {"Mish", unary<nn::mish>},
       {"PRelu", parametric_relu},
       {"Relu", unary<relu>},
       {"Selu", selu},

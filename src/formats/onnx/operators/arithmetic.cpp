@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "formats/common_operators.h"
 #include "formats/onnx/element_types.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/casts.h"
@@ -78,8 +79,6 @@ Tensor bit_shift(const Call& call) {
   const Tensor factor = pow(2, call.input(1));
   return left ? call.input(0) * factor : call.input(0) / factor;
 }
-
-Tensor choose(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
 /// The first version names the type, and later ones give its code.
 DType target_type(const Call& call) {

@@ -1,8 +1,8 @@
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/onnx/operators/arguments.h"
 #include "formats/onnx/operators/families.h"
 #include "ops/determinant.h"
-#include "ops/einsum.h"
 
 namespace tercel::onnx {
 namespace {
@@ -25,16 +25,12 @@ Tensor gemm(const Call& call) {
   return product + scaled(call.input(2), beta);
 }
 
-Tensor einsum(const Call& call) {
-  return ops::einsum(call.attribute<std::string>("equation"), call.inputs());
-}
-
 }  // namespace
 
 Family product_operators() {
   return {
       {"Det", unary<ops::determinant>},
-      {"Einsum", einsum},
+      {"Einsum", sum_by_equation},
       {"Gemm", gemm},
       {"MatMul", matrix_product},
   };

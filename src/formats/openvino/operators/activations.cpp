@@ -19,7 +19,7 @@ Tensor parametric_relu(const Call& call) {
   if (slope.size() == 1 && is_constant(slope) && is_float(x.dtype()) && !call.keeps_history()) {
     return leaky_relu(x, number_input(call, 1));
   }
-  return where(less(x, 0), x * slope, x);
+  return ops::parametric_relu(x, slope);
 }
 
 Tensor clamp(const Call& call) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/openvino/operators/attributes.h"
 #include "formats/openvino/operators/families.h"
 #include "graph/node.h"
@@ -79,8 +80,6 @@ Tensor is_infinite(const Call& call) {
   };
   return bitwise_or(is_at("detect_negative", -HUGE_VAL), is_at("detect_positive", HUGE_VAL));
 }
-
-Tensor choose(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
 }  // namespace
 

@@ -1,12 +1,12 @@
 #include <cmath>
 
+#include "formats/common_operators.h"
 #include "formats/openvino/operators/attributes.h"
 #include "formats/openvino/operators/coded.h"
 #include "formats/openvino/operators/families.h"
 #include "graph/node.h"
 #include "ops/attention.h"
 #include "ops/axes.h"
-#include "ops/einsum.h"
 
 namespace tercel::openvino {
 namespace {
@@ -25,10 +25,6 @@ Tensor multiply_matrices(const Call& call) {
   }
   return matmul(is_transposed(0, "transpose_a") ? matrix_transpose(a) : a,
                 transposes_b ? matrix_transpose(b) : b);
-}
-
-Tensor einsum(const Call& call) {
-  return ops::einsum(call.attribute<std::string>("equation"), call.inputs());
 }
 
 /// What is added to the scores, if anything is.
@@ -67,7 +63,7 @@ Tensor scaled_dot_product_attention(const Call& call) {
 
 Family product_operators() {
   return {
-      {"Einsum", einsum},
+      {"Einsum", sum_by_equation},
       {"MatMul", multiply_matrices},
       {"ScaledDotProductAttention", scaled_dot_product_attention},
   };

@@ -2,6 +2,7 @@
 
 #include "formats/pytorch/operators/common.h"
 #include "ops/slicing.h"
+#include "tercel/nn_functions.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -28,17 +29,13 @@ Tensor celu(Args a) {
   return exponential_unit(a.self(), a.real("alpha", 1), 1, 1 / a.real("alpha", 1));
 }
 
-Tensor selu(Args a) {
-  return exponential_unit(a.self(), 1.6732632423543772, 1.0507009873554805, 1);
-}
-
 Tensor parametric_relu(Args a) {
   const Tensor x = a.self();
   const Tensor weight = a.tensor("weight");
   const Tensor slope = weight.size() == 1   ? reshape(weight, {})
                        : weight.rank() == 1 ? ops::along(weight, 1, x)
                                             : weight;
-  return where(less(x, 0), x * slope, x);
+  return ops::parametric_relu(x, slope);
 }
 
 Tensor softplus(Args a) {
@@ -102,10 +99,10 @@ Rows activation_rows() {
       {"rrelu", "self, lower, upper, training, generator", random_relu},
       {"elu", "self, alpha, scale, input_scale", elu},
       {"celu", "self, alpha", celu},
-      {"selu", "self", selu},
+      {"selu", "self", [](Args a) { return ops::selu(a.self()); }},
       {"gelu", "self, approximate", gaussian_unit},
       {"silu", "self", [](Args a) { return silu(a.self()); }},
-      {"mish", "self", [](Args a) { return a.self() * tanh(ops::softplus(a.self())); }},
+      {"mish", "self", [](Args a) { return nn::mish(a.self()); }},
       {"hardswish", "self", [](Args a) { return hard_swish(a.self()); }},
       {"hardsigmoid", "self", [](Args a) { return ops::hard_sigmoid(a.self(), 1.0 / 6, 0.5); }},
       {"softplus", "self, beta, threshold", softplus},

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formats/pytorch/operators/common.h"
+#include "ops/precision.h"
 
 namespace tercel::pytorch {
 namespace {
@@ -51,19 +52,10 @@ Tensor sinc(Args a) {
   return where(equal(angle, 0), 1, sin(angle) / angle);
 }
 
-double largest_finite(DType dtype) {
-  switch (dtype) {
-    case DType::f16: return 0x1.ffcp15;
-    case DType::bf16: return 0x1.fep127;
-    case DType::f32: return std::numeric_limits<float>::max();
-    default: return std::numeric_limits<double>::max();
-  }
-}
-
 Tensor nan_to_number(Args a) {
   Tensor x = a.self();
   if (!is_float(x.dtype())) return x;
-  const double most = largest_finite(x.dtype());
+  const double most = ops::largest_finite(x.dtype());
   const Tensor finite = where(equal(x, infinity), a.real("posinf", most),
                               where(equal(x, -infinity), a.real("neginf", -most), x));
   return where(isnan(x), a.real("nan", 0), finite);

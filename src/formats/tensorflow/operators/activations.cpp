@@ -8,7 +8,6 @@ namespace {
 Tensor relu6(const Tensor& x) { return clip(x, 0, 6); }
 Tensor leaky(const Call& call) { return leaky_relu(call.input(0), call.attribute("alpha", 0.2F)); }
 Tensor elu(const Tensor& x) { return ops::elu(x, 1); }
-Tensor selu(const Tensor& x) { return 1.0507009873554805 * ops::elu(x, 1.6732632423543772); }
 Tensor probabilities(const Tensor& x) { return softmax(x, -1); }
 Tensor log_probabilities(const Tensor& x) { return log_softmax(x, -1); }
 
@@ -21,7 +20,7 @@ Family activation_operators() {
       {"LogSoftmax", unary<log_probabilities>},
       {"Relu", unary<relu>},
       {"Relu6", unary<relu6>},
-      {"Selu", unary<selu>},
+      {"Selu", unary<ops::selu>},
       {"Sigmoid", unary<sigmoid>},
       {"Softmax", unary<probabilities>},
       {"Softplus", unary<ops::softplus>},

@@ -27,8 +27,6 @@ inline int64_t count_attribute(const Call& call, std::string_view name) {
 /// The operand with one element, without axes.
 inline Tensor scalar_input(const Call& call, int input) { return reshape(call.input(input), {}); }
 
-inline Shape shape_input(const Call& call, int input) { return Shape(call.integers(input)); }
-
 /// The two columns of an operand that has a row for each axis.
 struct Margins {
   Margins(const Call& call, int input) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/common_operators.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/complex.h"
 #include "formats/tensorflow/operators/families.h"
@@ -35,12 +36,6 @@ LazyValues multiply(const Call& call) {
   const auto [a, b] = parts_of(call.value(0));
   const auto [c, d] = parts_of(call.value(1));
   return {complex_value({a * c - b * d, a * d + b * c})};
-}
-
-Tensor add_all(const Call& call) {
-  Tensor total = call.input(0);
-  for (int i = 1; i < call.input_count(); ++i) total = total + call.input(i);
-  return total;
 }
 
 Tensor inverse_root(const Tensor& x) { return 1 / sqrt(x); }
@@ -107,8 +102,6 @@ Tensor shift(const Call& call) {
   const Tensor& x = call.input(0);
   return function(x, clip(call.input(1), 0, static_cast<double>(8 * size_of(x.dtype()) - 1)));
 }
-
-Tensor choose(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
 /// The first version's condition goes with the first axes.
 Tensor choose_rows(const Call& call) {

@@ -1,10 +1,10 @@
 // Products and normalization.
 
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/families.h"
 #include "ops/determinant.h"
-#include "ops/einsum.h"
 #include "ops/images.h"
 #include "ops/normalization.h"
 #include "ops/precision.h"
@@ -24,9 +24,6 @@ Tensor product(const Call& call) {
 }
 Tensor batched_product(const Call& call) {
   return matmul(matrices(call, 0, "adj_x"), matrices(call, 1, "adj_y"));
-}
-Tensor einsum(const Call& call) {
-  return ops::einsum(call.attribute<std::string>("equation"), call.inputs());
 }
 
 int channel_axis(const Call& call) {
@@ -91,7 +88,7 @@ Family layer_operators() {
       {"BatchNormWithGlobalNormalization", global_batch_norm},
       {"BiasAdd", add_bias},
       {"BiasAddV1", add_bias},
-      {"Einsum", einsum},
+      {"Einsum", sum_by_equation},
       {"FusedBatchNorm", batch_norm},
       {"FusedBatchNormV2", batch_norm},
       {"FusedBatchNormV3", batch_norm},

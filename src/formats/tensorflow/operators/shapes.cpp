@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shapes.h"
+#include "formats/common_operators.h"
 #include "formats/tensorflow/operators/arguments.h"
 #include "formats/tensorflow/operators/complex.h"
 #include "formats/tensorflow/operators/families.h"
@@ -71,8 +72,6 @@ Tensor reshape_to(const Call& call) {
   return reshape(x, shape);
 }
 
-Tensor add_axis(const Call& call) { return expand_dims(call.input(0), integer_input(call, 1)); }
-
 Tensor squeeze_axes(const Call& call) {
   Tensor x = call.input(0);
   Axes axes;
@@ -84,12 +83,6 @@ Tensor squeeze_axes(const Call& call) {
   }
   return x;
 }
-
-Tensor transpose(const Call& call) {
-  return permute_dims(call.input(0), distinct_axes(call.integers(1), call.input(0).rank()));
-}
-
-Tensor broadcast(const Call& call) { return broadcast_to(call.input(0), shape_input(call, 1)); }
 
 Tensor box(const Call& call) {
   return ops::slice_box(call.input(0), shape_input(call, 1), shape_input(call, 2));
@@ -121,10 +114,6 @@ std::vector<Tensor> split_evenly(const Call& call) {
                            count_attribute(call, "num_split"));
 }
 
-std::vector<Tensor> split(const Call& call) {
-  return ops::split(call.input(0), integer_input(call, 2), call.integers(1));
-}
-
 std::vector<Tensor> unstack(const Call& call) {
   const int64_t axis = call.integer("axis", 0);
   const int64_t count = count_attribute(call, "num");
@@ -132,32 +121,26 @@ std::vector<Tensor> unstack(const Call& call) {
   return ops::unstack(call.input(0), axis);
 }
 
-Tensor reverse(const Call& call) {
-  Tensor x = call.input(0);
-  for (const int axis : distinct_axes(call.integers(1), x.rank())) x = ops::flip(x, axis);
-  return x;
-}
-
 }  // namespace
 
 Family shape_operators() {
   return {
       {"BroadcastArgs", broadcast_shape},
-      {"BroadcastTo", broadcast},
+      {"BroadcastTo", broadcast_to_shape},
       {"EnsureShape", ensure_shape},
       {"ExpandDims", add_axis},
       {"Rank", rank_of},
       {"Reshape", reshape_to},
-      {"ReverseV2", reverse},
+      {"ReverseV2", reverse_axes},
       {"Shape", shapes_of},
       {"ShapeN", shapes_of},
       {"Size", size_of_input},
       {"Slice", box},
       {"Split", split_evenly},
-      {"SplitV", split},
+      {"SplitV", split_by_lengths},
       {"Squeeze", squeeze_axes},
       {"StridedSlice", strided_slice},
-      {"Transpose", transpose},
+      {"Transpose", permute_axes},
       {"Unpack", unstack},
       {"VariableShape", shapes_of},
   };

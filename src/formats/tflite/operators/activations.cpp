@@ -19,8 +19,7 @@ Tensor leaky(const Call& call) {
 }
 
 Tensor parametric_relu(const Call& call) {
-  const Tensor x = real(call, 0);
-  return stored(call, where(less(x, 0), x * real(call, 1), x));
+  return stored(call, ops::parametric_relu(real(call, 0), real(call, 1)));
 }
 
 Tensor gaussian_unit(const Call& call) {

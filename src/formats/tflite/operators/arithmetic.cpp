@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "formats/common_operators.h"
 #include "formats/tflite/operators/families.h"
 #include "formats/tflite/operators/operands.h"
 #include "ops/axes.h"
@@ -23,18 +24,10 @@ Tensor reciprocal_root(const Tensor& x) { return 1 / sqrt(x); }
 
 Tensor squared_difference(const Operand& a, const Operand& b) { return xp::square(a - b); }
 
-Tensor add_all(const Call& call) {
-  Tensor total = call.input(0);
-  for (int i = 1; i < call.input_count(); ++i) total = total + call.input(i);
-  return total;
-}
-
-Tensor select(const Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
-
 /// A list of conditions chooses whole rows.
 Tensor select_rows(const Call& call) {
   const Tensor& x = call.input(1);
-  if (call.input(0).rank() != 1 || x.rank() < 2) return select(call);
+  if (call.input(0).rank() != 1 || x.rank() < 2) return choose(call);
   return where(ops::along(call.input(0), 0, x), x, call.input(2));
 }
 
@@ -131,7 +124,7 @@ Family arithmetic_operators() {
       {"ROUND", on_reals<round>},
       {"RSQRT", on_reals<reciprocal_root>},
       {"SELECT", select_rows},
-      {"SELECT_V2", select},
+      {"SELECT_V2", choose},
       {"SIGN", on_reals<sign>},
       {"SIN", on_reals<sin>},
       {"SQRT", on_reals<sqrt>},

@@ -32,8 +32,6 @@ inline Tensor finished(const Call& call, const Tensor& y) {
 /// That of the step's last output, for the operators that are told it.
 DType declared_type(const Call& call);
 
-inline Shape shape_input(const Call& call, int input) { return Shape(call.integers(input)); }
-
 /// The operator that applies `function` to the numbers of its one operand.
 template <Tensor (*function)(const Tensor&)>
 Tensor on_reals(const Call& call) {

@@ -35,7 +35,6 @@ Tensor zero(const Call& call) {
 
 Tensor fill(const Call& call) { return broadcast_to(call.input(1), shape_input(call, 0)); }
 Tensor zeros_like(const Call& call) { return broadcast_to(zero(call), call.input(0).shape()); }
-Tensor broadcast(const Call& call) { return broadcast_to(call.input(0), shape_input(call, 1)); }
 
 Tensor change_shape(const Call& call) {
   if (call.has_input(1) && call.input(1).rank() == 1) {
@@ -46,8 +45,6 @@ Tensor change_shape(const Call& call) {
   return reshape(call.input(0), shape == Shape{0} ? Shape() : shape);
 }
 
-Tensor add_axis(const Call& call) { return expand_dims(call.input(0), integer_input(call, 1)); }
-
 Tensor drop_axes(const Call& call) {
   Tensor x = call.input(0);
   const Axes listed = distinct_axes(call.attribute<Integers>("axes"), x.rank());
@@ -55,16 +52,6 @@ Tensor drop_axes(const Call& call) {
     if (listed.empty() ? x.extent(axis) == 1 : std::ranges::count(listed, axis) > 0)
       x = squeeze(x, axis);
   }
-  return x;
-}
-
-Tensor transpose(const Call& call) {
-  return permute_dims(call.input(0), distinct_axes(call.integers(1), call.input(0).rank()));
-}
-
-Tensor reverse(const Call& call) {
-  Tensor x = call.input(0);
-  for (const int axis : distinct_axes(call.integers(1), x.rank())) x = ops::flip(x, axis);
   return x;
 }
 
@@ -86,10 +73,6 @@ std::vector<Tensor> unpack(const Call& call) {
 
 std::vector<Tensor> split_evenly(const Call& call) {
   return ops::split_evenly(call.input(1), integer_input(call, 0), call.output_count());
-}
-
-std::vector<Tensor> split(const Call& call) {
-  return ops::split(call.input(0), integer_input(call, 2), call.integers(1));
 }
 
 /// From a matrix with a row for each axis.
@@ -146,7 +129,7 @@ Family shape_operators() {
   return {
       {"BATCH_TO_SPACE_ND", batch_to_space},
       {"BROADCAST_ARGS", common_shape},
-      {"BROADCAST_TO", broadcast},
+      {"BROADCAST_TO", broadcast_to_shape},
       {"CONCATENATION", concatenate},
       {"EXPAND_DIMS", add_axis},
       {"FILL", fill},
@@ -157,15 +140,15 @@ Family shape_operators() {
       {"RANGE", range_between},
       {"RANK", rank_of},
       {"RESHAPE", change_shape},
-      {"REVERSE_V2", reverse},
+      {"REVERSE_V2", reverse_axes},
       {"SHAPE", shape_of},
       {"SPACE_TO_BATCH_ND", space_to_batch},
       {"SPLIT", split_evenly},
-      {"SPLIT_V", split},
+      {"SPLIT_V", split_by_lengths},
       {"SQUEEZE", drop_axes},
       {"STABLEHLO_PAD", pad_between},
       {"TILE", tile_axes},
-      {"TRANSPOSE", transpose},
+      {"TRANSPOSE", permute_axes},
       {"UNPACK", unpack},
       {"ZEROS_LIKE", zeros_like},
   };

@@ -9,6 +9,7 @@
 #include "formats/onnx/operators/microsoft/families.h"
 #include "formats/onnx/operators/microsoft/operands.h"
 #include "ops/axes.h"
+#include "ops/precision.h"
 
 namespace tercel::onnx {
 namespace {
@@ -43,9 +44,7 @@ struct Masks {
 /// What is added to the scores; no tensor if nothing is. Masks are finite here, so a query with no
 /// key left spreads its weight evenly.
 Tensor score_bias(const Call& call, const Masks& masks, const Shape& scores, DType dtype) {
-  const double lowest = dtype == DType::f16    ? -65504
-                        : dtype == DType::bf16 ? -0x1.FEp127
-                                               : std::numeric_limits<float>::lowest();
+  const double lowest = -ops::largest_finite(dtype);
   Tensor bias;
   const auto keep_only = [&](const Tensor& kept, double filler) {
     bias = where(kept, bias ? bias : scalar(dtype, 0), std::max(filler, lowest));
