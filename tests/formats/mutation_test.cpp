@@ -1,9 +1,17 @@
+#include <fmt/format.h>
+
 #include <clocale>
 #include <cstdlib>
+#include <functional>
 #include <random>
 
+#include "backends/gpu/devices.h"
+#include "core/text.h"
 #include "support/onnx_writer.h"
+#include "support/scratch_folder.h"
 #include "tercel/error.h"
+#include "tercel/fork.h"
+#include "tercel/safetensors.h"
 
 namespace tercel::onnx_writer {
 namespace {
@@ -46,22 +54,58 @@ bool is_utf8(const char* text) {
   return valid;
 }
 
-TEST(Mutation, ADamagedModelRunsOrIsRefusedInPlainText) {
-  const Bytes original = small_model();
-  const NamedArrays inputs{{"x", Array::zeros(DType::f32, {1, 1, 3, 3})}};
+/// Gives `use` damaged copies of a file. Some must get through, or the damage tests little but the
+/// framing, and the others must be refused in plain text.
+void try_damaged(const Bytes& original, int trials, const std::function<void(const Bytes&)>& use) {
   std::mt19937 random(1);
-  int runs = 0;
-  for (int trial = 0; trial < 20'000; ++trial) {
+  int accepted = 0;
+  for (int trial = 0; trial < trials; ++trial) {
     try {
-      const Model model = load_bytes(mutated(original, random));
-      ASSERT_TRUE(is_utf8(model.to_dot().c_str())) << trial;
-      model.prepare({.threads = 1}).run(inputs);
-      ++runs;
+      use(mutated(original, random));
+      ++accepted;
     } catch (const Error& error) {
       ASSERT_TRUE(is_utf8(error.what())) << trial;
     }
   }
-  EXPECT_GT(runs, 200);  // or the mutations test little but the framing
+  EXPECT_GT(accepted, trials / 100);
+  EXPECT_LT(accepted, trials);
+}
+
+TEST(Mutation, ADamagedModelRunsOrIsRefusedInPlainText) {
+  const NamedArrays inputs{{"x", Array::zeros(DType::f32, {1, 1, 3, 3})}};
+  try_damaged(small_model(), 20'000, [&](const Bytes& bytes) {
+    const Model model = load_bytes(bytes);
+    EXPECT_TRUE(is_utf8(model.to_dot().c_str()));
+    model.prepare({.threads = 1}).run(inputs);
+  });
+}
+
+TEST(Mutation, DamagedSafetensorsAreReadOrRefused) {
+  const Bytes header = R"({"__metadata__":{"k":"v"},)"
+                       R"("a":{"dtype":"F32","shape":[2,1],"data_offsets":[0,8]},)"
+                       R"("b":{"dtype":"BOOL","shape":[3],"data_offsets":[8,11]}})";
+  const Bytes length = static_cast<char>(header.size()) + Bytes(7, '\0');
+  try_damaged(length + header + Bytes(11, '\1'), 3'000, [&](const Bytes& bytes) {
+    EXPECT_EQ(load_safetensors(ScratchFolder().write("weights", bytes)).tensors.size(), 2);
+  });
+}
+
+/// Each gets a checksum that fits, which would otherwise give all damage away.
+TEST(Mutation, ADamagedForkTableOfOpenClIsReadOrRefusedWhole) {
+  const gpu::Device& device = *gpu::device_named("opencl");
+  const Bytes table = fmt::format("Tercel's fork table, version 1\n{:032}\t{}\t{}\t{}\n", 1,
+                                  device.name(), device.description(), "cpu\t1e-05\t0.25\tsin");
+  clear_fork_table();
+  try_damaged(table, 3'000, [&](const Bytes& bytes) {
+    const Bytes checksum = in_hex(Fingerprint::of_bytes(std::as_bytes(std::span(bytes))));
+    EXPECT_TRUE(fork_table().empty());
+    load_fork_table(ScratchFolder().write("table", bytes + checksum + '\n'));
+    for (const ForkEntry& entry : fork_table()) {
+      EXPECT_EQ(entry.device, device.name());
+      EXPECT_TRUE(is_utf8(entry.operation.c_str()));
+    }
+    clear_fork_table();
+  });
 }
 
 TEST(Mutation, EveryTruncationIsRefused) {

@@ -1,12 +1,14 @@
 """Pictures become the arrays that Pillow and NumPy make of them."""
 
 import io
+import random
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from command import assert_same, echo_model, outputs_of, refusal, save_array
+from command import assert_same, echo_model, outputs_of, refusal, save_array, start
+from damage import damaged
 from PIL import ExifTags, Image, ImageOps
 
 HEIGHT, WIDTH = 24, 40
@@ -168,6 +170,26 @@ DAMAGED = {
 def test_a_damaged_picture(tmp_path, cause):
     (tmp_path / "picture").write_bytes(DAMAGED[cause])
     assert cause in refusal("run", echo_model(tmp_path, [8, 8, 3]), "-i", tmp_path / "picture")
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG"])
+def test_damage_anywhere_ends_in_a_result_or_a_message(tmp_path, form):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    whole = encoded(PICTURE.resize((5, 3)), form, exif=exif, optimize=True)
+    tiff = exif.tobytes().removeprefix(b"Exif\0\0")
+    assert tiff in whole
+    model, dice, outcomes = echo_model(tmp_path, [8, 8, 3]), random.Random(0), set()
+    for _ in range(150):
+        if form == "PNG" and dice.random() < 0.7:  # under a checksum that fits
+            chunk = png_chunk(b"eXIf", damaged(tiff, dice))
+            contents = whole.replace(png_chunk(b"eXIf", tiff), chunk)
+        else:
+            contents = damaged(whole, dice)
+        (tmp_path / "picture").write_bytes(contents)
+        result = start("run", model, "-i", tmp_path / "picture")
+        outcomes.add((result.returncode, result.stderr[:7]))
+    assert outcomes == {(0, ""), (1, "error: ")}
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """What `tercel run` computes and prints, and the command's own words."""
 
+import random
 import re
 
 import numpy as np
 import onnxruntime
 import pytest
-from command import echo_model, outputs_of, perceptron, printed, refusal, save_array
+from command import echo_model, outputs_of, perceptron, printed, refusal, save_array, start
+from damage import damaged
 
 LABELS = "cat\nhot dog\ncafé\n"
 
@@ -107,6 +109,16 @@ def test_a_blank_label_keeps_its_place(tmp_path):
 )
 def test_labels_that_do_not_fit(tmp_path, labels, cause):
     assert re.search(cause, classify(tmp_path, [[1, 2, 3]], labels=labels, command=refusal))
+
+
+def test_damaged_labels_end_in_a_result_or_a_message(tmp_path):
+    """Either is UTF-8, or `start` fails."""
+    whole, dice = "\ufeffcat\r\nhot dog\rcafé 🦅\n".encode(), random.Random(0)
+    results = [
+        classify(tmp_path, [1, 2, 3], labels=damaged(whole, dice), command=start)
+        for _ in range(150)
+    ]
+    assert {(each.returncode, each.stderr[:7]) for each in results} == {(0, ""), (1, "error: ")}
 
 
 @pytest.mark.parametrize(

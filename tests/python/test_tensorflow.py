@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from damage import damaged
 from tensorflow_recording import recorded
 
 import tercel
@@ -206,15 +207,6 @@ def test_missing_and_truncated_files_are_named(tmp_path):
         tercel.load(model)
     with pytest.raises(tercel.Error, match="truncated download"):
         tercel.load(model[:-9])
-
-
-def damaged(data, dice):
-    data = bytearray(data[: dice.randrange(len(data))] if dice.random() < 0.1 else data)
-    for _ in range(dice.randint(1, 2) if data else 0):
-        place = dice.randrange(len(data))
-        if data[place]:  # a zero may be the high byte of a size, and a huge job is no error
-            data[place] ^= dice.choice([1, 2, 4, 64, 128, 255])
-    return bytes(data)
 
 
 def test_damaged_files_are_refused_or_run():
