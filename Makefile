@@ -88,10 +88,11 @@ sanitize: all sanitized-library
 	  $(BUILD)/tests/tercel_tests --gtest_brief=1 \
 	  --gtest_filter='-*Cuda*:*Oclgrind*:*OpenCl*:*Gpu*:Plugin.MustFitTheInterface'
 
+# Leaks are looked for once, at the end: the library's caches would set off a slow search after each input.
 fuzz: sanitized-library $(FUZZ_BUILD)/corpus
 	cmake --build $(FUZZ_BUILD) --parallel $(JOBS) --target tercel_fuzz
 	for target in $(FUZZ_TARGETS); do \
-	  TERCEL_FUZZ_TARGET=$$target $(FUZZ_BUILD)/bin/tercel-fuzz $(FUZZ_FLAGS) \
+	  TERCEL_FUZZ_TARGET=$$target $(FUZZ_BUILD)/bin/tercel-fuzz -detect_leaks=0 $(FUZZ_FLAGS) \
 	    -artifact_prefix=$(FUZZ_BUILD)/$$target- $(FUZZ_BUILD)/corpus/$$target || exit; \
 	done
 

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB readers ${src}/cli/files/*.cpp ${src}/cli/text.cpp)
 list(FILTER readers EXCLUDE REGEX "/(drawing|picture).cpp$")
 foreach(name failure tensors text grpc/contents http/compression http/inference_request
-             http/json_reader http/json_tensor http/parser)
+             http/json_reader http/json_tensor http/origin http/parser)
   list(APPEND readers ${src}/serve/${name}.cpp)
 endforeach()
 

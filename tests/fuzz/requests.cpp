@@ -5,6 +5,7 @@
 #include "serve/grpc/schema.h"
 #include "serve/http/compression.h"
 #include "serve/http/inference.h"
+#include "serve/http/origin.h"
 #include "serve/http/parser.h"
 
 namespace tercel::fuzz {
@@ -19,6 +20,8 @@ void read_http_request(std::string_view input) {
     if (used == 0) return;
     input.remove_prefix(used);
   }
+  http::check_host(parser.message(), {});
+  http::check_origin(parser.message());
   http::decompress(parser.message(), most_body_bytes);
   http::AnswerForm form;
   http::decode_request(parser.message(), form);

@@ -74,8 +74,10 @@ def keep_model(model, files, inputs):
     kinds_seen[kind] += 1
     if kinds_seen[kind] > MOST_ALIKE:
         return
-    if model.encoding == "tensorflow" and len(files) > 1:
-        keep("variables", *files)
+    kinds_seen[model.encoding] += 1
+    has_variables = model.encoding == "tensorflow" and len(files) > 1
+    if has_variables or kinds_seen[model.encoding] <= MOST_ALIKE:
+        keep("files", *files)
     if model.encoding == "pytorch":
         files = list(entries_of(files[0]))
     lines = [line_for(inputs.get(info.name, 0)) for info in model.inputs]
@@ -117,6 +119,7 @@ def pytest_sessionfinish():
     def field(number, value):
         return bytes([number << 3 | 2, len(value)]) + value
 
+    sender = b"Host: localhost:80\r\nOrigin: http://localhost:80\r\nSec-Fetch-Site: none\r\n"
     elements = {"BOOL": True, "INT8": -1, "UINT64": 1, "FP16": 0.5, "FP32": 1e-3, "BYTES": "\u00e9"}
     for datatype, element in elements.items():
         header = {"name": "x", "datatype": datatype, "shape": [1, 2]}
@@ -131,7 +134,7 @@ def pytest_sessionfinish():
             b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%s" % (len(packed), packed),
             b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body),
         ):
-            keep("http", b"POST /v2/models/m/infer HTTP/1.1\r\nHost: localhost\r\n" + rest)
+            keep("http", b"POST /v2/models/m/infer HTTP/1.1\r\n" + sender + rest)
         tensor = field(1, b"x") + field(2, datatype.encode()) + field(3, b"\x01\x02")
         keep("grpc", tensor, bytes(8))
         for number in range(1, 9):

@@ -14,9 +14,11 @@
 #include "core/text.h"
 #include "formats/pytorch/archive/pickle.h"
 #include "formats/pytorch/script/syntax.h"
+#include "formats/read.h"
 #include "fuzz/model_run.h"
 #include "fuzz/parts.h"
 #include "fuzz/requests.h"
+#include "plugins/referred_files.h"
 #include "tercel/fork.h"
 #include "tercel/safetensors.h"
 
@@ -55,10 +57,10 @@ std::string zipped(std::span<const std::string> parts) {
          little_endian(0, 2);
 }
 
-Model model_of(std::span<const std::string> files, Encoding encoding) {
+std::vector<ModelPart> parts_of(std::span<const std::string> files) {
   std::vector<ModelPart> parts;
   for (const std::string& file : files) parts.emplace_back(std::as_bytes(std::span(file)));
-  return load(parts, {.encoding = encoding});
+  return parts;
 }
 
 /// The first part gives the inputs of a run, and the others are files, or an archive's entries.
@@ -67,11 +69,15 @@ void load_and_run(std::string_view input) {
   const std::vector<std::string> parts = split(input, part_separator);
   std::vector<std::string> files(parts.begin() + 1, parts.end());
   if (Format == Encoding::pytorch) files = {zipped(files)};
-  exercise(model_of(files, Format), parts.front());
+  exercise(load(parts_of(files), {.encoding = Format}), parts.front());
 }
 
+/// Of any format, which is found out. A plug-in's files are listed without the importer.
 void load_files(std::string_view input) {
-  model_of(split(input, part_separator), Encoding::autodetect);
+  const std::vector<std::string> files = split(input, part_separator);
+  ModelOrigin origin = open_model(parts_of(files), {});
+  plugins::with_referred_files(origin);
+  import_model(origin);
 }
 
 void read_zip(std::string_view input) {
@@ -105,7 +111,7 @@ constexpr auto table = std::to_array<Target>({
     {"tflite", load_and_run<Encoding::tflite>, Encoding::tflite},
     {"tensorflow", load_and_run<Encoding::tensorflow>, Encoding::tensorflow},
     {"pytorch", load_and_run<Encoding::pytorch>, Encoding::pytorch},
-    {"variables", load_files},
+    {"files", load_files},
     {"zip", read_zip},
     {"pickle", read_pickle},
     {"torchscript", parse_script},
