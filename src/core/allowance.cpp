@@ -14,8 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Version 2 keeps "QUOTA PERIOD" in one file and says "max" for none; version 1 has two and says
-// -1.
+constexpr const char* own_groups = "/proc/self/cgroup";
+constexpr const char* usual_mount = "/sys/fs/cgroup";
+
+// Version 2 keeps "QUOTA PERIOD" in one file, with "max" for none. Version 1 has two, and -1.
 std::optional<double> quota_of(const fs::path& group) {
   double quota = 0;
   double period = 0;
@@ -74,14 +76,12 @@ int64_t usable_memory_bytes() {
   sysinfo(&machine);
   const auto bytes = [&](uint64_t units) { return static_cast<double>(units) * machine.mem_unit; };
   const double physical = bytes(machine.totalram);
-  const double limit =
-      cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup").value_or(physical);
+  const double limit = cgroup_memory_limit(own_groups, usual_mount).value_or(physical);
   return static_cast<int64_t>(std::min(physical, limit) + bytes(machine.totalswap));
 }
 
 int usable_cpu_count() {
-  static const std::optional<double> quota =
-      cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  static const std::optional<double> quota = cgroup_cpu_quota(own_groups, usual_mount);
   const int count = affinity_count();
   // Rounded down: threads that outrun the quota are all stopped until the period ends.
   return std::max(1, quota ? std::min(count, static_cast<int>(std::floor(*quota))) : count);

@@ -83,10 +83,6 @@ Array Array::scalar(DType dtype, double value) {
   return array;
 }
 
-void refuse_arithmetic(DType dtype) {
-  fail(ErrorCode::bad_input, "there is no arithmetic on {}", dtype);
-}
-
 std::vector<double> Array::to_doubles() const { return converted<double>(on_host()); }
 
 std::vector<int64_t> Array::to_integers() const { return converted<int64_t>(on_host()); }

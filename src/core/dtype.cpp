@@ -36,6 +36,7 @@ constexpr auto traits = std::to_array<Traits>({{"float32", 4},
                                                {"int2", 1},
                                                {"uint2", 1},
                                                {"string", sizeof(Text)}});
+static_assert(traits.size() == static_cast<size_t>(DType::string) + 1);
 
 }  // namespace
 

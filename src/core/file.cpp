@@ -129,7 +129,8 @@ Mapping::Mapping(const File& file) : is_mapped_(!file.is_in_memory()) {
   if (start == MAP_FAILED) fail_to_read(file.path());
   bytes_ = {static_cast<std::byte*>(start), size};
   try {
-    mapped != nullptr ? file.expect_unchanged() : file.read(0, bytes_);
+    if (mapped == nullptr) file.read(0, bytes_);
+    file.expect_unchanged();
   } catch (const Error&) {
     munmap(start, size);
     throw;

@@ -38,7 +38,7 @@ void forget(int64_t bytes) {
 }
 
 void count(int64_t bytes) {
-  constexpr int64_t within_any_limit = 32 << 20;
+  constexpr int64_t within_any_limit = 32 << 20;  // so a small model never reads the cgroup's files
   if (bytes < least_counted_bytes) return;
   const int64_t others = counted_bytes.fetch_add(bytes);
   if (others + bytes <= within_any_limit) return;
