@@ -7,8 +7,8 @@
 
 #include "backends/gpu/devices.h"
 #include "core/text.h"
+#include "support/memory_file.h"
 #include "support/onnx_writer.h"
-#include "support/scratch_folder.h"
 #include "tercel/error.h"
 #include "tercel/fork.h"
 #include "tercel/safetensors.h"
@@ -86,7 +86,7 @@ TEST(Mutation, DamagedSafetensorsAreReadOrRefused) {
                        R"("b":{"dtype":"BOOL","shape":[3],"data_offsets":[8,11]}})";
   const Bytes length = static_cast<char>(header.size()) + Bytes(7, '\0');
   try_damaged(length + header + Bytes(11, '\1'), 3'000, [&](const Bytes& bytes) {
-    EXPECT_EQ(load_safetensors(ScratchFolder().write("weights", bytes)).tensors.size(), 2);
+    EXPECT_EQ(load_safetensors(memory_file(bytes)).tensors.size(), 2);
   });
 }
 
@@ -99,7 +99,7 @@ TEST(Mutation, ADamagedForkTableOfOpenClIsReadOrRefusedWhole) {
   try_damaged(table, 3'000, [&](const Bytes& bytes) {
     const Bytes checksum = in_hex(Fingerprint::of_bytes(std::as_bytes(std::span(bytes))));
     EXPECT_TRUE(fork_table().empty());
-    load_fork_table(ScratchFolder().write("table", bytes + checksum + '\n'));
+    load_fork_table(memory_file(bytes + checksum + '\n'));
     for (const ForkEntry& entry : fork_table()) {
       EXPECT_EQ(entry.device, device.name());
       EXPECT_TRUE(is_utf8(entry.operation.c_str()));

@@ -1,10 +1,6 @@
 #include "fuzz/targets.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <filesystem>
 
 #include "cli/files/labels.h"
 #include "cli/files/npy.h"
@@ -19,6 +15,7 @@
 #include "fuzz/parts.h"
 #include "fuzz/requests.h"
 #include "plugins/referred_files.h"
+#include "support/memory_file.h"
 #include "tercel/fork.h"
 #include "tercel/safetensors.h"
 
@@ -26,14 +23,6 @@ namespace tercel::fuzz {
 namespace {
 
 constexpr int64_t heap_budget = 1'000'000;
-
-/// A path to a file in memory, which holds `contents` until the next call.
-std::filesystem::path file_of(std::string_view contents) {
-  static const int descriptor = memfd_create("input", 0);
-  if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, contents.data(), contents.size(), 0) < 0)
-    throw std::system_error(errno, std::generic_category());
-  return fmt::format("/proc/self/fd/{}", descriptor);
-}
 
 std::string little_endian(size_t number, int bytes) {
   return {reinterpret_cast<const char*>(&number), static_cast<size_t>(bytes)};
@@ -101,7 +90,7 @@ void parse_script(std::string_view input) {
 /// The input lacks the checksum that ends a table.
 void read_fork_table(std::string_view input) {
   const std::string checksum = in_hex(Fingerprint::of_bytes(std::as_bytes(std::span(input))));
-  load_fork_table(file_of(fmt::format("{}{}\n", input, checksum)));
+  load_fork_table(memory_file(fmt::format("{}{}\n", input, checksum)));
   clear_fork_table();
 }
 
@@ -115,11 +104,11 @@ constexpr auto table = std::to_array<Target>({
     {"zip", read_zip},
     {"pickle", read_pickle},
     {"torchscript", parse_script},
-    {"safetensors", [](std::string_view input) { load_safetensors(file_of(input)); }},
-    {"npy", [](std::string_view input) { cli::to_npy(cli::read_npy(file_of(input))); }},
-    {"npz", [](std::string_view input) { cli::read_npz(file_of(input)); }},
+    {"safetensors", [](std::string_view input) { load_safetensors(memory_file(input)); }},
+    {"npy", [](std::string_view input) { cli::to_npy(cli::read_npy(memory_file(input))); }},
+    {"npz", [](std::string_view input) { cli::read_npz(memory_file(input)); }},
     {"picture", [](std::string_view input) { cli::orientation_of(input); }},
-    {"labels", [](std::string_view input) { cli::read_labels(file_of(input)); }},
+    {"labels", [](std::string_view input) { cli::read_labels(memory_file(input)); }},
     {"fork_table", read_fork_table},
     {"http", read_http_request},
     {"json", read_json_request},
