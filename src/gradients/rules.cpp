@@ -71,7 +71,7 @@ Gradients by_rule(const Kind& attributes, const Step& step) {
   if constexpr (one_of<Kind, Input, Constant, Iota, RandomBits, ArgSort, Quantize, QuantizedMatMul,
                        QuantizedConv>) {
     return {};  // These have no operands, or give integers.
-  } else if constexpr (one_of<Kind, Lstm, Gru, Unpool, NormalizeSlope, AttentionSlopes>) {
+  } else if constexpr (one_of<Kind, Lstm, Gru, Blend, Unpool, NormalizeSlope, AttentionSlopes>) {
     return through_spelling(attributes, step);
   } else if constexpr (one_of<Kind, BlockMatMul>) {
     // Rounding the inputs is a shortcut of the kernel's, and would make every slope zero.

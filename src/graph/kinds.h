@@ -273,6 +273,14 @@ struct BlockMatMul {
   auto fields() const { return std::tie(bits, block, rounds_inputs); }
 };
 
+/// (x, int64 indices [taps, n], all within the axis, weights [taps, n]). Each of the n new
+/// positions along the axis is a weighted sum of the old ones that its taps name.
+struct Blend {
+  static constexpr std::string_view name = "blend";
+  int axis;
+  auto fields() const { return std::tie(axis); }
+};
+
 /// (x, values, of the shape of a pool of `x`). Zeros like `x`, with each value added where its
 /// window has its first largest element.
 struct Unpool {
@@ -312,10 +320,11 @@ struct Custom {
   auto fields() const { return std::tie(kernel->identity); }
 };
 
-using Any = std::variant<Input, Constant, Iota, RandomBits, Unary, Binary, Select, Cast, Quantize,
-                         Dequantize, Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad,
-                         Gather, Scatter, ArgSort, Cumulative, Reduce, MatMul, Conv, Pool, Softmax,
-                         Normalize, Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv,
-                         BlockMatMul, Unpool, Correlate, NormalizeSlope, AttentionSlopes, Custom>;
+using Any =
+    std::variant<Input, Constant, Iota, RandomBits, Unary, Binary, Select, Cast, Quantize,
+                 Dequantize, Reshape, Transpose, Broadcast, Slice, Concat, Update, Pad, Gather,
+                 Scatter, ArgSort, Cumulative, Reduce, MatMul, Conv, Pool, Softmax, Normalize,
+                 Attention, Lstm, Gru, QuantizedMatMul, QuantizedConv, BlockMatMul, Blend, Unpool,
+                 Correlate, NormalizeSlope, AttentionSlopes, Custom>;
 
 }  // namespace tercel::kind

@@ -93,6 +93,21 @@ Tensor spell(const kind::BlockMatMul& layer, const Operands& in) {
   return matmul(a, matrix_transpose(unblocked(weights)));
 }
 
+Tensor spell(const kind::Blend& blend, const Operands& in) {
+  Tensor weights = in[2];
+  for (int axis = blend.axis + 1; axis < in[0].rank(); ++axis) weights = expand_dims(weights, -1);
+  // A few taps are added one by one, which fuses into a single pass.
+  const int64_t taps = in[1].extent(0);
+  if (taps > 4) return sum(take(in[0], in[1], blend.axis) * weights, {blend.axis});
+  const auto term = [&](int64_t tap) {
+    const auto of_tap = [&](const Tensor& x) { return squeeze(slice(x, 0, tap, 1), 0); };
+    return take(in[0], of_tap(in[1]), blend.axis) * of_tap(weights);
+  };
+  Tensor total = term(0);
+  for (int64_t tap = 1; tap < taps; ++tap) total = total + term(tap);
+  return total;
+}
+
 }  // namespace
 
 Tensor attention_weights(const kind::Attention& attention, const Operands& in) {
@@ -107,7 +122,8 @@ Tensor spell_out(const Tensor& x) {
   // Sums of squares and of exponentials overflow a 16-bit float long before the result does.
   const DType working = size_of(x.dtype()) < 4 ? DType::f32 : x.dtype();
   Operands operands;
-  for (const Tensor& input : inputs_of(x)) operands.push_back(cast(input, working));
+  for (const Tensor& input : inputs_of(x))
+    operands.push_back(input.dtype() == DType::i64 ? input : cast(input, working));
   return std::visit(
       [&](const auto& attributes) {
         if constexpr (requires { spell(attributes, operands); }) {

@@ -6,8 +6,8 @@ namespace tercel {
 
 inline bool is_fused(const Tensor& x) {
   return is<kind::Softmax, kind::Normalize, kind::Attention, kind::Lstm, kind::Gru,
-            kind::QuantizedMatMul, kind::QuantizedConv, kind::BlockMatMul, kind::Unpool,
-            kind::Correlate, kind::NormalizeSlope, kind::AttentionSlopes>(x);
+            kind::QuantizedMatMul, kind::QuantizedConv, kind::BlockMatMul, kind::Blend,
+            kind::Unpool, kind::Correlate, kind::NormalizeSlope, kind::AttentionSlopes>(x);
 }
 
 /// A node of a fused kind, written over the same operands in kinds that are not fused. This is its

@@ -3,18 +3,17 @@
 
 #include "ops/resize.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/elements.h"
 #include "core/fail.h"
+#include "graph/spellings.h"
 #include "ops/axes.h"
 #include "ops/precision.h"
 
 namespace tercel::ops {
 namespace {
-
-/// Up to this many taps are added one by one, which fuses into a single pass.
-constexpr int64_t most_unrolled_taps = 4;
 
 Tensor count_up(int64_t count) { return cast(iota(count), DType::f64); }
 
@@ -30,6 +29,8 @@ class AxisResizer {
   bool changes_nothing() const {
     return from_ == to_ && scale_ == 1 && target_.crop_start == 0 && target_.crop_end == 1;
   }
+
+  bool shrinks() const { return to_ < from_; }
 
   Tensor resample(const Tensor& x) const {
     if (options_.interpolation != Interpolation::nearest) return blend(x);
@@ -102,18 +103,11 @@ class AxisResizer {
     if (options_.exclude_outside)
       weights = where(equal(taps, clip(taps, 0, from_ - 1)), weights, 0);
     weights = cast(weights / sum(weights, {0}, true), x.dtype());
-    for (int axis = target_.axis + 1; axis < x.rank(); ++axis) weights = expand_dims(weights, -1);
-
-    const Tensor indices = clamped(taps);
-    if (2 * reach > most_unrolled_taps) {
-      return sum(take(x, indices, target_.axis) * weights, {target_.axis});
-    }
-    const auto term = [&](int64_t tap) {
-      return take(x, select(indices, 0, tap), target_.axis) * select(weights, 0, tap);
-    };
-    Tensor total = term(0);
-    for (int64_t tap = 1; tap < 2 * reach; ++tap) total = total + term(tap);
-    return total;
+    Shape shape = x.shape();
+    shape[target_.axis] = target_.extent;
+    const Tensor y =
+        make_node(kind::Blend{target_.axis}, {x, clamped(taps), weights}, x.dtype(), shape);
+    return x.dtype() == DType::f32 ? y : spell_out(y);
   }
 
   ResizedAxis target_;
@@ -131,11 +125,13 @@ Tensor resize(const Tensor& x, std::span<const ResizedAxis> axes, const ResizeOp
   if (element_count(shape) == 0) return full(x.dtype(), shape, 0);
   require(x.size() > 0, "cannot resize {}, which is empty, to {}", x.shape(), shape);
 
-  // The last axis goes first: gathering along it costs most, so it should see the least data.
+  // Gathering along the last axis costs most, so it should see the least data: it comes after the
+  // others that shrink, and before those that grow.
   std::vector<AxisResizer> resizers;
   for (const ResizedAxis& target : axes) {
     const AxisResizer resizer(x.extent(target.axis), target, options);
-    if (!resizer.changes_nothing()) resizers.insert(resizers.begin(), resizer);
+    if (resizer.changes_nothing()) continue;
+    resizers.insert(std::ranges::find_if_not(resizers, &AxisResizer::shrinks), resizer);
   }
   const bool blends = options.interpolation != Interpolation::nearest && !resizers.empty();
   Tensor y = blends ? widened(x) : x;

@@ -51,6 +51,7 @@ bool only_passes(const Tensor& x, int axis) {
     const bool is_users = !custom->kernel->results.empty();
     return axis == 0 && !is_users && std::ranges::count(row_kernels, custom->kernel->name) > 0;
   }
+  if (const auto* blend = as<kind::Blend>(x)) return axis != blend->axis;
   if (is<kind::Pad>(x)) return x.shape()[axis] == input_of(x).shape()[axis];
   if (is<kind::BlockMatMul>(x)) return axis < x.rank() - 1;
   if (is<kind::Pool>(x)) return axis <= 1;

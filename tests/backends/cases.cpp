@@ -27,6 +27,14 @@ std::vector<Case> elementwise_cases() {
               log(x),
               sin(x),
               cos(x),
+              log1p(x),
+              expm1(x),
+              asin(y),
+              acos(y),
+              atan(x),
+              pow(abs(x), y),
+              pow(x, round(y * 3)),
+              pow(relu(x), y),
               tanh(x),
               erf(x),
               sigmoid(x),
@@ -97,6 +105,8 @@ std::vector<Case> movement_cases() {
               slice(x, 3, 66, 67, -1),
               slice(x, 1, 2, 9, 4),
               matrix_transpose(wide),
+              matrix_transpose(s.input({2, 131, 3}, type)),
+              matrix_transpose(s.input({67, 2}, type)),
               broadcast_to(s.input({5, 1}, type), {3, 5, 67}),
               reshape(slice(wide, 0, 1, 300), {3, 100, 131}),
               slice(x, 0, 0, 0)};
@@ -162,6 +172,23 @@ std::vector<Case> product_cases() {
                              matmul(swap_axes(s.input({5, 3, 9}), 0, 1), s.weight({9, 4})),
                              matmul(matrix_transpose(s.input({2, 9, 11})), s.input({9})),
                              matmul(s.poisoned({13, 9}), slice(s.weight({9, 40}), 1, 39, 13, -3))};
+                   }});
+  cases.push_back({"thin_matmuls", "matmul", [](Source& s) {
+                     const auto layer = [&] {
+                       return matmul(s.input({2, 3, 37}), matrix_transpose(s.input({75, 37})));
+                     };
+                     Tensors results = with_epilogues(s, layer, {75});
+                     const Tensor documents = slice(s.poisoned({701, 150}), 1, 3, 131);
+                     results.push_back(matmul(s.input({131}), matrix_transpose(documents)));
+                     return results;
+                   }});
+  cases.push_back({"doubles", "matmul_f64", [](Source& s) -> Tensors {
+                     const auto input = [&](const Shape& shape) {
+                       return s.input(shape, DType::f64);
+                     };
+                     return {matmul(input({71, 33}), input({33, 127})),
+                             matmul(input({3, 1, 5, 9}), matrix_transpose(input({2, 7, 9}))),
+                             matmul(cast(s.poisoned({13, 9}), DType::f64), input({9}))};
                    }});
   cases.push_back({"matmul_epilogues", "matmul", [](Source& s) {
                      const auto layer = [&] {

@@ -76,7 +76,8 @@ std::vector<Case> image_cases() {
   cases.push_back({"deep", "conv", [](Source& s) -> Tensors {
                      return {relu(convolved(s, s.image({1, 211, 7, 9}), 70, square(3, 2, 1)))};
                    }});
-  for (const Shape& size : {Shape{1, 37, 16, 15}, Shape{3, 141, 7, 8}, Shape{1, 33, 43, 39}}) {
+  for (const Shape& size : {Shape{1, 37, 16, 15}, Shape{3, 141, 7, 8}, Shape{1, 33, 43, 39},
+                            Shape{1, 83, 7, 7}, Shape{1, 69, 8, 11}}) {
     cases.push_back(
         {fmt::format("winograd_{}x{}", size[1], size[2]), "winograd", [=](Source& s) -> Tensors {
            return {convolved(s, s.image(size), 75, square(3, 1, 1)),
@@ -141,6 +142,50 @@ std::vector<Case> channel_cases() {
                                max_pool(s.input({2, channels, 31}), {{4, 3, 1, 0, 2}})};
                      }});
   }
+  cases.push_back({"wide_pools", "pool", [](Source& s) -> Tensors {
+                     const Tensor x = s.image({2, 21, 13, 11});
+                     return {max_pool(x, square(9, 1, 4)), sum_pool(x, square(7, 1, 2)),
+                             max_pool(s.poisoned({1, 2, 77}), {{3, 2, 2, 1, 1}}),
+                             sum_pool(s.poisoned({2, 3, 9, 37}), square(3, 2, 1))};
+                   }});
+  cases.push_back(
+      {"narrow_groups", "depthwise", [](Source& s) {
+         Tensors results{convolved(s, s.poisoned({2, 5, 31}), 5, {{3, 1, 1, 1, 1}}, 5)};
+         for (const auto& [inputs, outputs] :
+              {std::pair{1, 2}, {2, 2}, {1, 8}, {3, 4}, {4, 4}, {4, 8}}) {
+           for (const int64_t groups : {3, 37}) {
+             const Tensor x = s.image({2, groups * inputs, 13, 9});
+             results.push_back(convolved(s, x, groups * outputs, square(3, 1, 1), groups));
+             results.push_back(
+                 convolved(s, s.poisoned(x.shape()), groups * outputs, square(3, 2, 2, 2), groups));
+           }
+         }
+         return results;
+       }});
+  cases.push_back(
+      {"blends", "blend", [](Source& s) {
+         Tensors results;
+         for (const Tensor& x :
+              {s.poisoned({2, 5, 9, 23}), s.image({1, 83, 7, 6}), s.image({1, 3, 40, 31})}) {
+           for (const int axis : {2, 3}) {
+             for (const int64_t taps : {2, 5}) {
+               Shape shape = x.shape();
+               shape[axis] = 11 * taps;
+               const Tensor indices = abs(s.indices({taps, shape[axis]}, x.extent(axis) - 1));
+               results.push_back(make_node(
+                   kind::Blend{axis}, {x, indices, s.weight(indices.shape())}, x.dtype(), shape));
+             }
+           }
+         }
+         return results;
+       }});
+  cases.push_back({"dense_block", "copy", [](Source& s) -> Tensors {
+                     Tensors features{s.image({2, 5, 9, 7}) * 2};
+                     for (int layer = 0; layer < 4; ++layer)
+                       features.push_back(
+                           convolved(s, relu(concat(features, 1)), 3, square(3, 1, 1)));
+                     return {concat(features, 1), features[0] + 1};
+                   }});
   cases.push_back({"depthwise_epilogues", "depthwise", [](Source& s) {
                      const auto layer = [&] {
                        return conv(s.image({2, 19, 9, 11}), s.weight({19, 1, 3, 3}),

@@ -58,11 +58,28 @@ TEST(Precision, FunctionsAreRightToAFewUnitsInTheLastPlace) {
   const Tensor x = all_magnitudes();
   for (const std::string& instruction_set : cpu_instruction_sets()) {
     for (const auto& [function, relative, absolute] :
-         {Bound{exp, 3e-7, 3e-45}, Bound{log, 5e-7, 0}, Bound{tanh, 5e-7, tiny},
-          Bound{erf, 6e-7, tiny}, Bound{sin, 5e-7, 1e-7}, Bound{cos, 5e-7, 1e-7},
-          Bound{sigmoid, 6e-6, tiny}, Bound{silu, 6e-6, 1e-35}, Bound{gelu, 5e-7, 3e-7},
-          Bound{gelu_tanh, 5e-7, 1e-7}, Bound{hard_swish, 5e-7, 1e-7}, Bound{sqrt, 0, 0},
-          Bound{floor, 0, 0}, Bound{ceil, 0, 0}, Bound{round, 0, 0}}) {
+         {Bound{exp, 3e-7, 3e-45},
+          Bound{log, 5e-7, 0},
+          Bound{tanh, 5e-7, tiny},
+          Bound{erf, 6e-7, tiny},
+          Bound{sin, 5e-7, 1e-7},
+          Bound{cos, 5e-7, 1e-7},
+          Bound{sigmoid, 6e-6, tiny},
+          Bound{silu, 6e-6, 1e-35},
+          Bound{gelu, 5e-7, 3e-7},
+          Bound{gelu_tanh, 5e-7, 1e-7},
+          Bound{hard_swish, 5e-7, 1e-7},
+          Bound{sqrt, 0, 0},
+          Bound{log1p, 5e-7, 0},
+          Bound{expm1, 5e-7, 0},
+          Bound{asin, 5e-7, 0},
+          Bound{acos, 5e-7, 0},
+          Bound{atan, 5e-7, 0},
+          Bound{[](const Tensor& x) { return pow(x, 0.75); }, 1.2e-7, 2e-45},
+          Bound{[](const Tensor& x) { return pow(x, -5); }, 1.2e-7, 2e-45},
+          Bound{floor, 0, 0},
+          Bound{ceil, 0, 0},
+          Bound{round, 0, 0}}) {
       const Tensor y = function(x);
       const std::vector<double> want = reference::evaluate(y).to_doubles();
       const std::vector<double> got = run(y, {1, instruction_set}).to_doubles();

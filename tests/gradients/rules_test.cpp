@@ -142,6 +142,12 @@ void add_reductions(std::vector<Rule>& rules) {
                 {"log_softmax", {{3, 4}}, [](In x) { return log_softmax(x[0], 1); }},
                 {"layer_norm", {{2, 3, 2}}, [](In x) { return layer_norm(x[0], 2, 0.01); }},
                 {"rms_norm", {{2, 5}}, [](In x) { return rms_norm(x[0], 1, 0.01); }},
+                {"blend",
+                 {{2, 4, 3}, {2, 3}},
+                 [](In x) {
+                   const Tensor indices = constant(Array::of<int64_t>({2, 3}, {0, 1, 3, 1, 1, 2}));
+                   return make_node(kind::Blend{1}, {x[0], indices, x[1]}, x[0].dtype(), {2, 3, 3});
+                 }},
                 {"normalize_slope", {{2, 5}, {2, 5}}, [](In x) {
                    return normalize_slope(x[0], x[1], {1, true, 0.1});
                  }}});

@@ -27,10 +27,12 @@ Lowering lowering_for(const Tensor& x) {
   if (is<kind::Pool>(x)) return lower_pool;
   if (is<kind::QuantizedMatMul>(x)) return lower_matmul;
   if (is<kind::QuantizedConv>(x)) return lower_conv;
+  if (is<kind::MatMul>(x) && x.dtype() == DType::f64) return lower_double_matmul;
   if (x.dtype() != DType::f32) return lower_on_reference;
   if (is<kind::MatMul>(x)) return lower_matmul;
   if (is<kind::BlockMatMul>(x)) return lower_block_matmul;
   if (is<kind::Conv>(x)) return lower_conv;
+  if (is<kind::Blend>(x)) return lower_blend;
   if (is<kind::Softmax>(x)) return lower_softmax;
   if (is<kind::Normalize>(x)) return lower_normalize;
   if (is<kind::Attention>(x)) return lower_attention;

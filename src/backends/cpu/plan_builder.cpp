@@ -31,6 +31,21 @@ bool PlanBuilder::has_joined_parts(const Tensor& x) const {
   return join && wholes_.contains(join->whole) && as<kind::Concat>(x)->axis == 1;
 }
 
+bool PlanBuilder::lies_in_a_later_join(const Tensor& x) const {
+  std::optional<Join> next = joins_[graph().index_of(input_of(x))];
+  if (as<kind::Concat>(x)->axis != 1 || !next || next->whole <= graph().index_of(x) ||
+      !wholes_.contains(next->whole) || has_joined_parts(x)) {
+    return false;
+  }
+  return std::ranges::all_of(inputs_of(x), [&](const Tensor& part) {
+    const std::optional<Join>& join = joins_[graph().index_of(part)];
+    const bool follows =
+        join && join->whole == next->whole && join->first_channel == next->first_channel;
+    next->first_channel += part.extent(1);
+    return follows && !is_constant(part);
+  });
+}
+
 void PlanBuilder::place_constants(CpuPlan::Parts& parts) {
   std::vector<ConstantRecipe> recipes;
   std::unordered_map<Fingerprint, size_t> recipe_of;

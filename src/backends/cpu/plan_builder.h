@@ -32,6 +32,8 @@ class PlanBuilder final : public Draft {
   View joined_result(const Tensor& x);
   /// Whether some part of the `Concat` node `x` has been given a home in it.
   bool has_joined_parts(const Tensor& x) const;
+  /// Whether the homes of its parts are side by side in a larger one that has been begun.
+  bool lies_in_a_later_join(const Tensor& x) const;
 
   CpuPlan::Parts finish() &&;
 

@@ -148,7 +148,7 @@ void lower_direct(PlanBuilder& builder, const Group& group) {
 }  // namespace
 
 void lower_conv(PlanBuilder& builder, const Group& group) {
-  if (is_depthwise(group.anchor())) {
+  if (is_depthwise(group.anchor()) || has_narrow_groups(group.anchor(), builder.routines())) {
     lower_depthwise(builder, group, nullptr);
   } else if (!lower_winograd(builder, group)) {
     lower_direct(builder, group);

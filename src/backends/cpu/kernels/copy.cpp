@@ -171,6 +171,14 @@ void lower_pad(PlanBuilder& builder, const Group& group) {
 
 void lower_concat(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
+  // In a DenseNet, a part that was computed elsewhere is then copied once and not for each layer.
+  if (group.nodes.size() == 1 && builder.lies_in_a_later_join(x)) {
+    for (const Tensor& part : inputs_of(x)) {
+      const View elsewhere = builder.view(part);
+      const View home = builder.joined_result(part);
+      if (!is_same(elsewhere, home)) emit_copy(builder, elsewhere, home);
+    }
+  }
   if (const auto spanning = group.nodes.size() == 1 ? span_of_parts(builder, x) : std::nullopt) {
     builder.bind(x, *spanning);
     return;

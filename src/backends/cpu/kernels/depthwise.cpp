@@ -1,4 +1,4 @@
-// Depthwise convolution of floats, on patches.
+// Convolutions of floats that are depthwise or have narrow groups, on patches.
 
 #include <algorithm>
 
@@ -32,7 +32,9 @@ void multiply_and_activate(Multiply multiply, PanelProduct product) {
 class Depthwise {
  public:
   Depthwise(PlanBuilder& builder, Step& step, const Group& group, const Group* feeder)
-      : routines_(&builder.routines()) {
+      : routines_(&builder.routines()),
+        group_inputs_(input_of(group.anchor(), 1).extent(1)),
+        group_outputs_(group.anchor().extent(1) / as_conv(group.anchor())->groups) {
     const Tensor& x = group.anchor();
     const Axes order = channels_last(x.rank());
     const View input = with_channels_last(builder, input_of(feeder ? feeder->anchor() : x));
@@ -44,9 +46,9 @@ class Depthwise {
     epilogue_ = PlacedEpilogue(builder, step, group, order);
 
     const int64_t feeder_cycles = feeder ? flop_count(feeder->anchor()) / 32 : 0;
-    patches_ = Patches(
-        builder, step, x, input.layout, output.layout,
-        {panels_.width(0), x.size() * (panels_.depth + 4) / 14 + feeder_cycles, feeder != nullptr});
+    patches_ = Patches(builder, step, x, input.layout, output.layout,
+                       {panels_.width(0) * group_inputs_,
+                        x.size() * (panels_.depth + 4) / 14 + feeder_cycles, feeder != nullptr});
     output_rows_ = evenly_spaced(patches_.most_outputs(), patches_.output().pixel_stride);
     if (feeder == nullptr) return;
     feeder_ = {step.read(pack(builder, conv_matrices(builder, feeder->anchor()), 1)),
@@ -80,7 +82,16 @@ class Depthwise {
 
   void copy_in(const Frame& frame, const Band& band, int64_t panel) const {
     const Image<float>& input = patches_.input();
-    const float* from = frame.at(input_) + band.input_offset + panels_.first_column(panel);
+    const float* from = frame.at(input_) + band.input_offset +
+                        panels_.first_column(panel) / group_outputs_ * group_inputs_;
+    if (group_outputs_ > 1) {
+      routines_->spread_groups({{from, 0, 0, input.row_stride, input.pixel_stride},
+                                band.inside,
+                                panels_.columns_in(panel),
+                                group_inputs_,
+                                group_outputs_});
+      return;
+    }
     const MatrixCopy row{band.inside.width,        panels_.columns_in(panel),
                          input.pixel_stride,       1,
                          band.inside.pixel_stride, 1};
@@ -112,6 +123,7 @@ class Depthwise {
     const int64_t offset = band.output_offset + channel;
     PanelProduct product = patches_.product_of(band);
     product.b = frame.at(weights_) + panels_.offset(panel);
+    product.a_step = panels_.width(0);
     product.b_step = panels_.width(panel);
     product.c = {frame.at(output_) + offset, output_rows_.data(), band.outputs,
                  panels_.columns_in(panel)};
@@ -121,6 +133,8 @@ class Depthwise {
   }
 
   const Routines* routines_;
+  int64_t group_inputs_;
+  int64_t group_outputs_;
   Place input_;
   Place output_;
   Place weights_;
@@ -138,6 +152,15 @@ bool is_depthwise(const Tensor& conv) {
   return attributes != nullptr && conv.rank() <= 4 && attributes->groups > 1 &&
          attributes->groups == conv.extent(1) && attributes->groups == input_of(conv).extent(1) &&
          (is<kind::QuantizedConv>(conv) ? suits_byte_depthwise(conv) : conv.dtype() == DType::f32);
+}
+
+// Past four inputs a group, the patch grows too large for the cache.
+bool has_narrow_groups(const Tensor& conv, const Routines& routines) {
+  if (!is<kind::Conv>(conv) || conv.rank() > 4 || as_conv(conv)->groups == 1) return false;
+  const int64_t inputs = input_of(conv, 1).extent(1);
+  const int64_t outputs = conv.extent(1) / as_conv(conv)->groups;
+  return inputs <= std::min<int64_t>(outputs, 4) && outputs < routines.lanes &&
+         routines.lanes % outputs == 0;
 }
 
 bool feeds_depthwise(const Graph& graph, const Routines& routines, const Group& first,

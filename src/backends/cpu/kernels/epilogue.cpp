@@ -31,4 +31,17 @@ PlacedEpilogue::PlacedEpilogue(PlanBuilder& builder, Step& step, const Group& gr
   }
 }
 
+// A product without any depth has just its epilogue to do.
+void finish_in_place(const Routines& routines, const Finish& finish, const RowSet& panel) {
+  if (finish.scale != nullptr || finish.bias != nullptr || finish.residual != nullptr ||
+      finish.clips) {
+    routines.multiply_strided({.a = panel.base,
+                               .a_rows = panel.offsets,
+                               .c = panel,
+                               .accumulates = true,
+                               .finish = finish});
+  }
+  activate(finish, panel);
+}
+
 }  // namespace tercel::cpu

@@ -34,4 +34,7 @@ inline void activate(const Finish& finish, const RowSet& rows) {
   if (finish.activation != nullptr) finish.activation(rows, finish.unary);
 }
 
+/// Applies all of `finish` to a panel of bare sums.
+void finish_in_place(const Routines& routines, const Finish& finish, const RowSet& panel);
+
 }  // namespace tercel::cpu

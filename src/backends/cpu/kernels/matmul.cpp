@@ -35,6 +35,7 @@ void lower_outer_products(PlanBuilder& builder, const Group& group) {
 
 void lower_matmul(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.anchor();
+  if (lower_thin_matmul(builder, group)) return;
   if (sums_outer_products(builder, x)) {
     lower_outer_products(builder, group);
     return;

@@ -44,7 +44,7 @@ Patches::Patches(PlanBuilder& builder, Step& step, const Tensor& conv, const Lay
   windows_ = grid_offsets(rows, down.stride * row_words_, outputs, across.stride * pixel_words_);
   for (const int64_t offset : grid_offsets(down.size, down.dilation * row_words_, across.size,
                                            across.dilation * pixel_words_)) {
-    taps_.push_back({offset, 1});
+    taps_.push_back({offset, input_of(conv, 1).extent(1)});
   }
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -63,39 +64,46 @@ void lower_axis_by_axis(PlanBuilder& builder, const Tensor& x) {
   builder.bind(x, view);
 }
 
-/// Volumes whose channels lie apart, as those of a model's input do, are pooled as they lie.
-void lower_volumes(PlanBuilder& builder, const Tensor& x) {
-  const kind::Pool pool = *as<kind::Pool>(x);
-  const Shape& shape = input_of(x).shape();
+/// Images and volumes whose channels lie apart, as those of a model's input do, are pooled as they
+/// lie.
+void lower_planes(PlanBuilder& builder, const Tensor& x) {
+  kind::Pool pool = *as<kind::Pool>(x);
+  Shape shape = input_of(x).shape();
+  Shape pooled = x.shape();
+  while (shape.size() < 5) {
+    pool.window.insert(0, WindowAxis());
+    shape.insert(2, 1);
+    pooled.insert(2, 1);
+  }
   const WindowAxis& across = pool.window[2];
   const Routines* routines = &builder.routines();
-  const int64_t planes = element_count(x.shape().range(0, 3));
+  const int64_t planes = element_count(pooled.range(0, 3));
   const Split split(builder.threads(), planes, flop_count(x) / planes / 4 + 1);
   const PoolPlane first{
       .extents = {shape[2], shape[3], shape[4]},
       .takes_maximum = pool.function == kind::Pool::Function::max,
-      .output = {nullptr, x.extent(3), x.extent(4), x.extent(4), 1},
+      .output = {nullptr, pooled[3], pooled[4], pooled[4], 1},
       .line_stride = round_up(across.pad_before + shape[4] + across.pad_after + 2 * routines->lanes,
                               routines->lanes)};
   Step step(builder);
   const Place input = step.read(builder.row_major(builder.view(input_of(x))));
   const Place output = step.write(builder.result(x, axis_range(0, x.rank())));
-  const Scratch lines = step.scratch(x.extent(3) * first.line_stride, split.workers);
-  step.emit(
-      "pool", flop_count(x),
-      [=, depth = x.extent(2), volume = element_count(shape.range(2, 5))](const Frame& frame) {
-        split.run([&](Range part, int worker) {
-          PoolPlane plane = first;
-          plane.window = pool.window.data();
-          plane.lines = frame.at(lines, worker);
-          for (int64_t i = part.first; i < part.last; ++i) {
-            plane.input = frame.at(input) + i / depth * volume;
-            plane.z = i % depth;
-            plane.output.data = frame.at(output) + i * plane.output.height * plane.output.width;
-            routines->pool_plane(plane);
-          }
-        });
-      });
+  const Scratch lines = step.scratch(pooled[3] * first.line_stride, split.workers);
+  step.emit("pool", flop_count(x),
+            [=, depth = pooled[2], volume = element_count(shape.range(2, 5))](const Frame& frame) {
+              split.run([&](Range part, int worker) {
+                PoolPlane plane = first;
+                plane.window = pool.window.data();
+                plane.lines = frame.at(lines, worker);
+                for (int64_t i = part.first; i < part.last; ++i) {
+                  plane.input = frame.at(input) + i / depth * volume;
+                  plane.z = i % depth;
+                  plane.output.data =
+                      frame.at(output) + i * plane.output.height * plane.output.width;
+                  routines->pool_plane(plane);
+                }
+              });
+            });
 }
 
 void lower_images(PlanBuilder& builder, const Group& group) {
@@ -126,11 +134,17 @@ void lower_images(PlanBuilder& builder, const Group& group) {
 
 void lower_pool(PlanBuilder& builder, const Group& group) {
   const Tensor& x = group.result();
-  if (x.dtype() == DType::f32 && x.rank() <= 4) {
+  const Window& window = as<kind::Pool>(x)->window;
+  const Layout& input = builder.view(input_of(x)).layout;
+  const bool is_planar = input.order().back() == x.rank() - 1 && window.back().stride <= 2 &&
+                         (x.rank() == 5 || x.extent(-1) >= builder.routines().lanes);
+  // Past this, two passes beat one over the whole window.
+  const auto is_wide = [](const WindowAxis& axis) { return axis.size >= 7 * axis.stride; };
+  const bool is_large = x.rank() == 4 && std::ranges::all_of(window, is_wide) && x.extent(-1) > 1;
+  if (x.dtype() == DType::f32 && x.rank() <= 5 && is_planar) {
+    lower_planes(builder, x);
+  } else if (x.dtype() == DType::f32 && x.rank() <= 4 && !is_large) {
     lower_images(builder, group);
-  } else if (x.dtype() == DType::f32 && x.rank() == 5 && as<kind::Pool>(x)->window[2].stride <= 2 &&
-             builder.view(input_of(x)).layout.order().back() == 4) {
-    lower_volumes(builder, x);
   } else {
     lower_axis_by_axis(builder, x);
   }

@@ -7,8 +7,29 @@
 namespace tercel::cpu {
 namespace {
 
+/// Many at a call, since they may be short.
+void emit_row_reduction(PlanBuilder& builder, ReduceFunction function, const View& from,
+                        const View& to, Lines lines, float divisor) {
+  Step step(builder);
+  const Place input = step.read(from);
+  const Place output = step.write(to);
+  const Split split(builder.threads(), lines.outer, 8 + lines.length / 8);
+  step.emit("reduce", lines.outer * lines.length,
+            [=, reduce = builder.routines().reduce_rows](const Frame& frame) {
+              split.run([&](Range rows, int) {
+                reduce(function,
+                       {frame.at(input) + rows.first * lines.length, rows.size(), lines.length,
+                        lines.length, frame.at(output) + rows.first, divisor});
+              });
+            });
+}
+
 void emit_reduction(PlanBuilder& builder, ReduceFunction function, const View& from, const View& to,
                     Lines lines, double divisor) {
+  if (from.dtype == DType::f32 && lines.inner == 1) {
+    emit_row_reduction(builder, function, from, to, lines, static_cast<float>(divisor));
+    return;
+  }
   Step step(builder);
   const Place input = step.read(from);
   const Place output = step.write(to);

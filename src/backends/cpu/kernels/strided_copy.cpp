@@ -71,8 +71,8 @@ void copy_matrix(const std::byte* from, std::byte* to, const MatrixCopy& copy,
                  int64_t element_bytes, const Routines& routines) {
   switch (element_bytes) {
     case 1:
-      if (!routines.interleave_planes(reinterpret_cast<const uint8_t*>(from),
-                                      reinterpret_cast<uint8_t*>(to), copy)) {
+      if (!routines.turn_picture(reinterpret_cast<const uint8_t*>(from),
+                                 reinterpret_cast<uint8_t*>(to), copy)) {
         copy_elements<1>(from, to, copy);
       }
       break;

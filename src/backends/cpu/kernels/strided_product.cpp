@@ -118,21 +118,11 @@ class StridedKernel {
     }
   }
 
-  // A product without any depth leaves just its epilogue to do.
   void finish(const Frame& frame, Range rows) const {
     const Finish finish = epilogue_.resolve(frame);
-    const bool is_bare = finish.scale == nullptr && finish.bias == nullptr &&
-                         finish.residual == nullptr && !finish.clips;
     for (int64_t column = 0; column < width(); column += routines_->panel_width) {
-      const RowSet panel = panel_of(frame.at(c_), rows, column, width());
-      if (!is_bare) {
-        multiply_({.a = frame.at(a_),
-                   .a_rows = &a_rows_[rows.first],
-                   .c = panel,
-                   .accumulates = true,
-                   .finish = finish.from(column, column)});
-      }
-      activate(finish, panel);
+      finish_in_place(*routines_, finish.from(column, column),
+                      panel_of(frame.at(c_), rows, column, width()));
     }
   }
 

@@ -53,6 +53,8 @@ class Winograd {
       const int64_t stride = plane_stride_for(floats);
       return PlacedPlanes{step.scratch(count * stride, workers_), stride};
     };
+    has_few_tiles_ =
+        form.is_square() && serves_few_tiles(x, *routines_) && most_tiles <= most_few_tiles;
     widener_ = Widener(builder, step, weights.dtype, panels_.depth * panels_.full_width, workers_);
     inputs_ = planes(plane_count_, most_tiles * tile_floats);
     sums_ = planes(plane_count_, most_tiles * panels_.width(0));
@@ -110,8 +112,13 @@ class Winograd {
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
       const float* weights = widener_.widen(frame, worker, stored(frame, panel));
       const int64_t next = panel + 1 < panels.last ? panel + 1 : panels.first;
-      multiply_planes(frame, worker, tiles.size(), weights, panels_.width(panel),
-                      stored(frame, next));
+      if (has_few_tiles_) {
+        multiply_few_tiles(frame, worker, tiles.size(), weights, panels_.width(panel),
+                           stored(frame, next));
+      } else {
+        multiply_planes(frame, worker, tiles.size(), weights, panels_.width(panel),
+                        stored(frame, next));
+      }
       const int64_t feature = panels_.first_column(panel);
       for (int64_t i = 0; i < tiles.size(); ++i) {
         tiles_.store(frame, corners[i], sums_.at(frame, worker, sum_rows_[i]),
@@ -123,6 +130,18 @@ class Winograd {
   std::span<const std::byte> stored(const Frame& frame, int64_t panel) const {
     return {frame.at<std::byte>(weights_) + panels_.offset(panel) * weight_bytes_,
             static_cast<size_t>(panels_.depth * panels_.width(panel) * weight_bytes_)};
+  }
+
+  void multiply_few_tiles(const Frame& frame, int worker, int64_t tiles, const float* weights,
+                          int64_t width, std::span<const std::byte> upcoming) const {
+    routines_->winograd_products(
+        {.tiles = tiles,
+         .channels = channels_,
+         .inputs = {frame.at(inputs_.scratch, worker), tiles_.part_floats(), inputs_.stride},
+         .panel = weights,
+         .next_panel = reinterpret_cast<const float*>(upcoming.data()),
+         .width = width,
+         .sums = {frame.at(sums_.scratch, worker), panels_.width(0), sums_.stride}});
   }
 
   void multiply_planes(const Frame& frame, int worker, int64_t tiles, const float* weights,
@@ -166,6 +185,7 @@ class Winograd {
   int64_t tile_blocks_ = 1;
   int64_t panel_blocks_ = 1;
   int workers_ = 1;
+  bool has_few_tiles_;
   std::vector<int64_t> input_rows_;
   std::vector<int64_t> sum_rows_;
   PlacedPlanes inputs_;
@@ -176,13 +196,16 @@ class Winograd {
 }  // namespace
 
 bool lower_winograd(PlanBuilder& builder, const Group& group) {
-  const std::optional<WinogradForm> form =
-      winograd_form(group.anchor(), builder.routines(), builder.multiplies_bf16() ? 2 : 1);
+  const Tensor& x = group.anchor();
+  const bool may_pair = builder.routines().pair_routines != nullptr &&
+                        is_constant(input_of(x, 1)) && x.extent(1) >= 128 &&
+                        x.size() / x.extent(1) >= 48;
+  const double direct_speedup = builder.multiplies_bf16() ? 2 : may_pair ? 1.25 : 1;
+  const std::optional<WinogradForm> form = winograd_form(x, builder.routines(), direct_speedup);
   if (!form) return false;
   Step step(builder);
   Winograd kernel(builder, step, group, *form);
-  step.emit(form->is_square() ? "winograd" : "winograd lines", flop_count(group.anchor()),
-            std::move(kernel));
+  step.emit(form->is_square() ? "winograd" : "winograd lines", flop_count(x), std::move(kernel));
   return true;
 }
 

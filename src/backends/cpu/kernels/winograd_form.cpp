@@ -1,8 +1,10 @@
 #include "backends/cpu/kernels/winograd_form.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/kernels/images.h"
+#include "backends/cpu/kernels/packing.h"
 
 namespace tercel::cpu {
 namespace {
@@ -15,7 +17,8 @@ class Costs {
         extents_{conv.rank() == 4 ? conv.extent(2) : 1, conv.extent(-1)},
         channels_(static_cast<double>(input_of(conv).extent(1))),
         in_vectors_(static_cast<double>(ceil_div(input_of(conv).extent(1), routines.lanes))),
-        out_vectors_(static_cast<double>(ceil_div(conv.extent(1), routines.lanes))) {}
+        out_vectors_(static_cast<double>(ceil_div(conv.extent(1), routines.lanes))),
+        serves_few_tiles_(serves_few_tiles(conv, routines)) {}
 
   double direct(int64_t taps) const {
     return static_cast<double>(images_ * extents_[0] * extents_[1]) * out_vectors_ * channels_ *
@@ -30,8 +33,11 @@ class Costs {
         static_cast<double>(images_ * form.tiles_down(extents_[form.is_transposed ? 1 : 0]) *
                             form.tiles_across(extents_[form.is_transposed ? 0 : 1]));
     const auto parts = static_cast<double>(form.parts());
+    const bool are_few = serves_few_tiles_ && form.is_square() && tiles <= most_few_tiles;
+    const double products =
+        are_few ? 100 * std::ceil(tiles / 4) : tiles * form.planes() / 2 + weights;
     // A short product starts and ends as slowly as 8 more channels would take.
-    return parts * out_vectors_ * (channels_ + 8) * (tiles * form.planes() / 2 + weights) +
+    return parts * out_vectors_ * (channels_ + 8) * products +
            tiles * pixels * (parts * in_vectors_ + out_vectors_);
   }
 
@@ -41,9 +47,14 @@ class Costs {
   double channels_;
   double in_vectors_;
   double out_vectors_;
+  bool serves_few_tiles_;
 };
 
 }  // namespace
+
+bool serves_few_tiles(const Tensor& conv, const Routines& routines) {
+  return routines.winograd_products != nullptr && !is_stored_narrow(input_of(conv, 1));
+}
 
 std::optional<WinogradForm> winograd_form(const Tensor& conv, const Routines& routines,
                                           double direct_speedup) {

@@ -47,4 +47,7 @@ struct WinogradForm {
 std::optional<WinogradForm> winograd_form(const Tensor& conv, const Routines& routines,
                                           double direct_speedup);
 
+/// Whether `Routines::winograd_products` can take the layer's weights.
+bool serves_few_tiles(const Tensor& conv, const Routines& routines);
+
 }  // namespace tercel::cpu

@@ -52,9 +52,31 @@ void transpose(const float* from, float* to, const MatrixCopy& copy) {
 }
 #endif
 
+template <class T>
+bool split_pixels(const T* from, T* to, const MatrixCopy& copy) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr auto step = static_cast<int64_t>(hn::MaxLanes(d));
+  const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
+  if (rows < 2 || rows > 3 || columns < step) return false;
+  if (from_row != 1 || to_column != 1 || from_column != rows) return false;
+  for (int64_t next = 0; next < columns; next += step) {
+    const int64_t c = std::min(next, columns - step);
+    hn::Vec<decltype(d)> planes[3];
+    if (rows == 2) {
+      hn::LoadInterleaved2(d, from + 2 * c, planes[0], planes[1]);
+    } else {
+      hn::LoadInterleaved3(d, from + 3 * c, planes[0], planes[1], planes[2]);
+      hn::StoreU(planes[2], d, to + 2 * to_row + c);
+    }
+    hn::StoreU(planes[0], d, to + c);
+    hn::StoreU(planes[1], d, to + to_row + c);
+  }
+  return true;
+}
+
 /// Two or three planes into pixels, which is how a picture becomes channels-last.
 template <class T>
-bool interleave_planes(const T* from, T* to, const MatrixCopy& copy) {
+bool join_planes(const T* from, T* to, const MatrixCopy& copy) {
   constexpr hn::ScalableTag<T> d;
   constexpr auto step = static_cast<int64_t>(hn::MaxLanes(d));
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
@@ -73,6 +95,11 @@ bool interleave_planes(const T* from, T* to, const MatrixCopy& copy) {
   return true;
 }
 
+template <class T>
+bool turn_picture(const T* from, T* to, const MatrixCopy& copy) {
+  return join_planes(from, to, copy) || split_pixels(from, to, copy);
+}
+
 HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& copy) {
   const auto [rows, columns, from_row, from_column, to_row, to_column] = copy;
   if (to_column == 1 && columns >= 4 && from_column == 1) {
@@ -86,14 +113,36 @@ HWY_FLATTEN void copy_matrix(const float* from, float* to, const MatrixCopy& cop
     }
   } else if (to_column == 1 && columns >= 4 && from_row == 1 && rows >= 4) {
     transpose(from, to, copy);
-  } else if (!interleave_planes(from, to, copy)) {
+  } else if (!turn_picture(from, to, copy)) {
     copy_one_by_one(from, to, copy);
+  }
+}
+
+HWY_FLATTEN void spread_groups(const GroupedPatch& shared) {
+  const auto [from, to, outputs, group_inputs, group_outputs] = shared;
+  const int64_t stretch = to.pixel_stride / group_inputs;
+  for (int64_t input = 0; input < group_inputs; ++input) {
+    int32_t sources[lanes];
+    for (int64_t i = 0; i < lanes; ++i)
+      sources[i] = static_cast<int32_t>(i / group_outputs * group_inputs + input);
+    const auto order = hn::SetTableIndices(tag, sources);
+    for (int64_t output = 0; output < outputs; output += lanes) {
+      const int64_t first = output / group_outputs * group_inputs;
+      const int64_t count = (outputs - output) / group_outputs * group_inputs;
+      for (int64_t y = 0; y < to.height; ++y) {
+        for (int64_t x = 0; x < to.width; ++x) {
+          store(hn::TableLookupLanes(load(from.at(y, x) + first, count), order),
+                to.at(y, x) + input * stretch + output);
+        }
+      }
+    }
   }
 }
 
 void provide_copies(Routines& routines) {
   routines.copy_matrix = copy_matrix;
-  routines.interleave_planes = interleave_planes<uint8_t>;
+  routines.turn_picture = turn_picture<uint8_t>;
+  routines.spread_groups = spread_groups;
 }
 
 }  // namespace

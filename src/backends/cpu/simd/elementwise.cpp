@@ -24,7 +24,7 @@ struct Settings {
   Vector bias;
 };
 
-// Highway's logarithm, sine and cosine hold only on a range. A vector that leaves it goes to libm.
+// Highway's functions hold only on a range. A vector that leaves it goes to libm.
 template <class Fast>
 HWY_INLINE Vector within(Vector x, float low, float high, const Fast& fast, float (*exact)(float)) {
   if (HWY_LIKELY(hn::AllTrue(tag, hn::And(hn::Ge(x, splat(low)), hn::Le(x, splat(high)))))) {
@@ -61,6 +61,13 @@ HWY_INLINE Vector apply(Vector x, const Settings& settings) {
   }
   if constexpr (F == sin) return within(x, -1e4, 1e4, [&] { return hn::Sin(tag, x); }, sinf);
   if constexpr (F == cos) return within(x, -1e4, 1e4, [&] { return hn::Cos(tag, x); }, cosf);
+  if constexpr (F == log1p) {
+    return within(x, -0.999F, Limits::max(), [&] { return hn::Log1p(tag, x); }, log1pf);
+  }
+  if constexpr (F == expm1) return within(x, -88, 88, [&] { return hn::Expm1(tag, x); }, expm1f);
+  if constexpr (F == asin) return within(x, -1, 1, [&] { return hn::Asin(tag, x); }, asinf);
+  if constexpr (F == acos) return within(x, -1, 1, [&] { return hn::Acos(tag, x); }, acosf);
+  if constexpr (F == atan) return within(x, -1e30, 1e30, [&] { return hn::Atan(tag, x); }, atanf);
 }
 
 template <UnaryFunction F>
@@ -140,6 +147,37 @@ HWY_FLATTEN void binary_loop(const ElementRun& run) {
   });
 }
 
+// In double precision, since the exponent magnifies the error of the logarithm.
+HWY_FLATTEN void power_loop(const ElementRun& run) {
+  constexpr hn::ScalableTag<double> wide;
+  constexpr hn::Rebind<float, decltype(wide)> narrow;
+  constexpr auto step = static_cast<int64_t>(hn::MaxLanes(wide));
+  const auto* bases = static_cast<const float*>(run.operands[0]);
+  const auto* exponents = static_cast<const float*>(run.operands[1]);
+  auto* out = static_cast<float*>(run.result);
+  const auto one_by_one = [&](int64_t first, int64_t last) {
+    for (int64_t i = first; i < last; ++i) out[i] = std::pow(bases[i], exponents[i]);
+  };
+  const auto number = [&](double value) { return hn::Set(wide, value); };
+  int64_t i = 0;
+  for (; i + step <= run.count; i += step) {
+    const auto x = hn::PromoteTo(wide, hn::LoadU(narrow, bases + i));
+    const auto y = hn::PromoteTo(wide, hn::LoadU(narrow, exponents + i));
+    const auto is_zero =
+        hn::And(hn::And(x == number(0), hn::CopySign(number(1), x) > number(0)), y > number(0));
+    const auto logarithm = y * hn::Log(wide, hn::IfThenElse(is_zero, number(1), x));
+    const auto is_plain =
+        hn::And(hn::And(x > number(0), hn::IsFinite(x)), hn::Abs(logarithm) < number(87));
+    if (HWY_LIKELY(hn::AllTrue(wide, hn::Or(is_plain, is_zero)))) {
+      const auto powers = hn::IfThenZeroElse(is_zero, hn::Exp(wide, logarithm));
+      hn::StoreU(hn::DemoteTo(narrow, powers), narrow, out + i);
+    } else {
+      one_by_one(i, i + step);
+    }
+  }
+  one_by_one(i, run.count);
+}
+
 template <BinaryFunction F>
 void comparison_loop(const ElementRun& run) {
   const auto* left = static_cast<const float*>(run.operands[0]);
@@ -198,14 +236,16 @@ ElementLoop element_loop(const Tensor& x) {
   if (is<kind::Select>(x)) return select_loop;
   if (is<kind::Binary>(x)) {
     using enum BinaryFunction;
+    if (is(x, pow)) return power_loop;
     if (is(x, equal)) return comparison_loop<equal>;
     if (is(x, less)) return comparison_loop<less>;
     if (is(x, less_equal)) return comparison_loop<less_equal>;
     return binary_among<add, subtract, multiply, divide, maximum, minimum>(x);
   }
   using enum UnaryFunction;
-  return unary_among<abs, negative, floor, ceil, round, sqrt, exp, log, sin, cos, tanh, erf,
-                     sigmoid, silu, gelu, gelu_tanh, hard_swish, leaky_relu, clip>(x);
+  return unary_among<abs, negative, floor, ceil, round, sqrt, exp, expm1, log, log1p, sin, cos,
+                     asin, acos, atan, tanh, erf, sigmoid, silu, gelu, gelu_tanh, hard_swish,
+                     leaky_relu, clip>(x);
 }
 
 Activation activation(UnaryFunction function) {

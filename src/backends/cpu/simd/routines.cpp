@@ -27,10 +27,11 @@ std::string_view name_of_target(int64_t target) {
 
 Routines filled(Routines routines, int64_t target) {
   for (const auto provide :
-       {provide_products, provide_pair_products, provide_strided_products, provide_word_products,
-        provide_byte_taps, provide_block_products, provide_conversions, provide_copies,
-        provide_arithmetic, provide_elementwise, provide_random, provide_rows, provide_searches,
-        provide_windows, provide_winograd, provide_winograd_lines}) {
+       {provide_products, provide_pair_products, provide_strided_products, provide_double_products,
+        provide_word_products, provide_byte_taps, provide_block_products, provide_conversions,
+        provide_blends, provide_copies, provide_arithmetic, provide_elementwise, provide_random,
+        provide_rows, provide_searches, provide_windows, provide_winograd,
+        provide_winograd_lines}) {
     provide(target, routines);
   }
   return routines;

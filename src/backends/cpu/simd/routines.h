@@ -243,6 +243,27 @@ struct TileSite {
   int64_t channels;
 };
 
+/// Up to this many, transforming the weights again for every four beats storing them.
+inline constexpr int64_t most_few_tiles = 8;
+
+/// The products of all planes of a few square tiles with one panel of plain weights.
+struct FewTiles {
+  /// A float of a tile's plane lies at tile * tile_stride + plane * plane_stride, plus its channel.
+  struct Planes {
+    float* first;
+    int64_t tile_stride;
+    int64_t plane_stride;
+  };
+
+  int64_t tiles;
+  int64_t channels;
+  Planes inputs;
+  const float* panel;
+  const float* next_panel;
+  int64_t width;
+  Planes sums;
+};
+
 /// The 8 pixels that a tile along one axis reads. Those before `first` and from `last` on are zero.
 struct LineSite {
   const float* pixels;  ///< Number `first`.
@@ -268,7 +289,7 @@ struct LineTransforms {
                  const Finish& finish);
 };
 
-/// `rows` rows of `columns`, reduced to one.
+/// `rows` rows of `columns`, reduced along one of the two.
 struct ColumnReduction {
   const float* input;
   int64_t rows;
@@ -276,6 +297,43 @@ struct ColumnReduction {
   int64_t columns;
   float* output;
   float divisor;
+};
+
+/// C = A B, all row-major. Those of B and C lie `stride` apart.
+struct DoubleProduct {
+  const double* a;
+  const double* b;
+  double* c;
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+  int64_t stride;
+};
+
+/// Positions [first, last) of a `kind::Blend` from [blocks, extent, inner] to [blocks, positions,
+/// inner].
+struct BlendedRows {
+  const float* input;
+  const int64_t* indices;
+  const float* weights;
+  float* output;
+  int64_t blocks;
+  int64_t extent;
+  int64_t positions;
+  int64_t inner;
+  int64_t taps;
+  int64_t first;
+  int64_t last;
+};
+
+/// The inputs of a panel of a convolution with narrow groups, on their way into its patch. There a
+/// pixel has a stretch for each of a group's inputs, in which every output finds its own.
+struct GroupedPatch {
+  Image<const float> from;
+  Image<float> to;
+  int64_t outputs;
+  int64_t group_inputs;
+  int64_t group_outputs;  ///< No fewer, and a divisor of the lanes.
 };
 
 /// The softmax of scale * input + mask, row by row.
@@ -327,6 +385,9 @@ struct Routines {
   /// Likewise, but each column has an A of its own, which lies beside that of the column before.
   Multiply multiply_by_column;
 
+  // double_products.cpp
+  void (*multiply_doubles)(const DoubleProduct& product);
+
   // word_products.cpp
   WordFormat bytes;
   WordFormat bf16;
@@ -355,10 +416,14 @@ struct Routines {
   void (*run_arithmetic)(std::span<const ArithmeticStep> steps, const void* const* slots,
                          int64_t count);
 
+  // blends.cpp
+  void (*blend)(const BlendedRows& rows);
+
   // copies.cpp
   void (*copy_matrix)(const float* from, float* to, const MatrixCopy& copy);
-  /// Does nothing, and returns false, unless the copy makes a few planes into pixels.
-  bool (*interleave_planes)(const uint8_t* from, uint8_t* to, const MatrixCopy& copy);
+  /// Does nothing, and returns false, unless the copy makes a few planes into pixels, or back.
+  bool (*turn_picture)(const uint8_t* from, uint8_t* to, const MatrixCopy& copy);
+  void (*spread_groups)(const GroupedPatch& patch);
 
   // elementwise.cpp
   /// Null if the node has no vectorised loop.
@@ -378,6 +443,8 @@ struct Routines {
 
   // rows.cpp
   float (*reduce_row)(ReduceFunction function, const float* row, int64_t length);
+  /// Each row to one result.
+  void (*reduce_rows)(ReduceFunction function, const ColumnReduction& reduction);
   void (*reduce_columns)(ReduceFunction function, const ColumnReduction& reduction);
   void (*softmax)(const SoftmaxRows& rows);
   void (*scale_row)(const float* row, float factor, float* out, int64_t length);
@@ -410,6 +477,8 @@ struct Routines {
   /// Six of the planes, for `count` weights of each tap. The taps lie `tap_stride` apart.
   void (*winograd_weights)(const float* taps, int64_t tap_stride, int64_t count, int plane_row,
                            float* planes, int64_t plane_stride);
+  /// Transforms the weights in registers. Null but on AVX-512, which has enough.
+  void (*winograd_products)(const FewTiles& tiles);
   /// Returns whether all the results were finite.
   bool (*winograd_output)(const float* planes, int64_t plane_stride, const TileSite<float>& site,
                           const Finish& finish);
@@ -425,10 +494,12 @@ std::span<const Routines> supported_routines();
 void provide_products(int64_t target, Routines& routines);
 void provide_pair_products(int64_t target, Routines& routines);
 void provide_strided_products(int64_t target, Routines& routines);
+void provide_double_products(int64_t target, Routines& routines);
 void provide_word_products(int64_t target, Routines& routines);
 void provide_byte_taps(int64_t target, Routines& routines);
 void provide_block_products(int64_t target, Routines& routines);
 void provide_conversions(int64_t target, Routines& routines);
+void provide_blends(int64_t target, Routines& routines);
 void provide_copies(int64_t target, Routines& routines);
 void provide_arithmetic(int64_t target, Routines& routines);
 void provide_elementwise(int64_t target, Routines& routines);

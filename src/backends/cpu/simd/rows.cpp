@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "backends/cpu/simd/math-inl.h"
 #include "backends/cpu/simd/narrow-inl.h"
@@ -70,23 +71,51 @@ HWY_INLINE Vector peak(int64_t length, const Term& term) {
 }
 
 template <ReduceFunction F>
-HWY_FLATTEN float reduce_row_with(const float* row, int64_t length) {
-  const auto element = [&](int64_t i, int64_t n) { return load(row + i, n); };
-  if constexpr (F == ReduceFunction::sum) return total(length, element);
-  float partial[lanes];
-  store(fold<F>(0, length, element), partial);
-  Vector result = splat(identity(F));
-  for (const float value : partial) result = combine<F>(result, splat(value));
-  return hn::GetLane(result);
+HWY_INLINE float across_lanes(Vector x) {
+  if constexpr (F == ReduceFunction::sum) {
+    return sum_of(x);
+  } else if constexpr (F == ReduceFunction::prod) {
+    float factors[lanes];
+    store(x, factors);
+    return std::accumulate(factors, factors + lanes, 1.0F, std::multiplies());
+  } else {
+    if (!hn::AllFalse(tag, hn::IsNaN(x))) return std::numeric_limits<float>::quiet_NaN();
+    return hn::GetLane(F == ReduceFunction::max ? hn::MaxOfLanes(tag, x) : hn::MinOfLanes(tag, x));
+  }
+}
+
+template <ReduceFunction F>
+HWY_FLATTEN void reduce_rows_with(const ColumnReduction& shared) {
+  const auto [input, rows, stride, length, output, divisor] = shared;
+  for (int64_t r = 0; r < rows; ++r) {
+    const auto element = [row = input + r * stride](int64_t i, int64_t n) {
+      return load(row + i, n);
+    };
+    if (length <= lanes) {
+      const Vector all =
+          combine<F>(splat(identity(F)), filled(element(0, length), length, identity(F)));
+      output[r] = across_lanes<F>(all) / divisor;
+    } else if (F == ReduceFunction::sum) {
+      output[r] = total(length, element) / divisor;
+    } else {
+      output[r] = across_lanes<F>(fold<F>(0, length, element));
+    }
+  }
+}
+
+void reduce_rows(ReduceFunction function, const ColumnReduction& task) {
+  switch (function) {
+    case ReduceFunction::max: reduce_rows_with<ReduceFunction::max>(task); break;
+    case ReduceFunction::min: reduce_rows_with<ReduceFunction::min>(task); break;
+    case ReduceFunction::prod: reduce_rows_with<ReduceFunction::prod>(task); break;
+    default: reduce_rows_with<ReduceFunction::sum>(task);
+  }
 }
 
 float reduce_row(ReduceFunction function, const float* row, int64_t length) {
-  switch (function) {
-    case ReduceFunction::max: return reduce_row_with<ReduceFunction::max>(row, length);
-    case ReduceFunction::min: return reduce_row_with<ReduceFunction::min>(row, length);
-    case ReduceFunction::prod: return reduce_row_with<ReduceFunction::prod>(row, length);
-    default: return reduce_row_with<ReduceFunction::sum>(row, length);
-  }
+  float result = 0;
+  reduce_rows(function, {row, 1, 0, length, &result, 1});
+  return result;
 }
 
 /// `Vectors` vectors of columns, the last with `count` lanes, over `rows` rows.
@@ -288,6 +317,7 @@ HWY_FLATTEN void softmax_slope(const float* weights, float* direction, int64_t l
 
 void provide_rows(Routines& routines) {
   routines.reduce_row = reduce_row;
+  routines.reduce_rows = reduce_rows;
   routines.reduce_columns = reduce_columns;
   routines.softmax = softmax;
   routines.scale_row = scale_row;

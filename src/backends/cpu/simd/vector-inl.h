@@ -71,6 +71,15 @@ HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
 #endif
 }
 
+/// The same for a number in memory, which on AVX-512 then takes no register.
+HWY_INLINE void accumulate_product(Vector& sum, const float& a, Vector b) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum.raw) : "v"(b.raw), "m"(a));
+#else
+  accumulate(sum, splat(a), b);
+#endif
+}
+
 /// The first `count` lanes, with zeros after. Reads no further.
 HWY_INLINE Vector load(const float* from, int64_t count) {
   if (HWY_LIKELY(count >= lanes)) return load(from);

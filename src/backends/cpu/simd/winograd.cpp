@@ -94,14 +94,19 @@ HWY_FLATTEN void winograd_input(const TileSite<const float>& site, float* planes
 }
 
 template <int PlaneRow>
+HWY_INLINE Six plane_row_of(const float* taps, int64_t tap_stride) {
+  const auto column = [&](int x) {
+    const auto tap = [&](int y) { return load(taps + (3 * y + x) * tap_stride); };
+    return transform_weights(tap(0), tap(1), tap(2))[PlaneRow];
+  };
+  return transform_weights(column(0), column(1), column(2));
+}
+
+template <int PlaneRow>
 HWY_FLATTEN void transform_weight_row(const float* taps, int64_t tap_stride, int64_t count,
                                       float* planes, int64_t plane_stride) {
   for (int64_t i = 0; i < count; i += lanes) {
-    const auto column = [&](int x) {
-      const auto tap = [&](int y) { return load(taps + (3 * y + x) * tap_stride + i); };
-      return transform_weights(tap(0), tap(1), tap(2))[PlaneRow];
-    };
-    const Six row = transform_weights(column(0), column(1), column(2));
+    const Six row = plane_row_of<PlaneRow>(taps + i, tap_stride);
     TERCEL_UNROLL for (int x = 0; x < winograd_inputs; ++x) {
       store(row[x], planes + x * plane_stride + i);
     }
@@ -114,6 +119,85 @@ void winograd_weights(const float* taps, int64_t tap_stride, int64_t count, int 
                                    transform_weight_row<2>, transform_weight_row<3>,
                                    transform_weight_row<4>, transform_weight_row<5>};
   rows[plane_row](taps, tap_stride, count, planes, plane_stride);
+}
+
+// A row of planes of four tiles takes 24 registers, and the taps of 16 channels stay in L1.
+constexpr int tiles_at_once = 4;
+constexpr int64_t block_channels = 16;
+constexpr int plane_count = winograd_inputs * winograd_inputs;
+
+/// Some tiles and channels of a `FewTiles`, with their inputs at fixed distances.
+struct TileBlock {
+  int64_t first_tile;
+  int64_t tiles;
+  int64_t first_channel;
+  int64_t channels;
+  const float* upcoming;  ///< The first tap of a later block.
+  alignas(64) float inputs[plane_count][tiles_at_once][block_channels];
+};
+
+template <int PlaneRow>
+HWY_NOINLINE HWY_FLATTEN void multiply_plane_row(const FewTiles& task, const TileBlock& block,
+                                                 int64_t column) {
+  const int64_t width = task.width;
+  const int64_t tap_stride = task.channels * width;
+  const float* taps = task.panel + block.first_channel * width + column;
+  // Between them, the rows of planes and the columns fetch all nine taps.
+  const float* upcoming = block.upcoming + PlaneRow * tap_stride + column * block_channels;
+  Vector sums[tiles_at_once][winograd_inputs];
+  for_each_sum(sums, [](Vector& sum, int, int) { sum = splat(0); });
+  for (int64_t k = 0; k < block.channels; ++k, taps += width, upcoming += lanes) {
+    __builtin_prefetch(upcoming, 0, 2);
+    if constexpr (PlaneRow < 3) __builtin_prefetch(upcoming + 6 * tap_stride, 0, 2);
+    const Six weights = plane_row_of<PlaneRow>(taps, tap_stride);
+    for_each_sum(sums, [&](Vector& sum, int tile, int x) {
+      accumulate_product(sum, block.inputs[PlaneRow * winograd_inputs + x][tile][k], weights[x]);
+    });
+  }
+  const auto [first, tile_stride, plane_stride] = task.sums;
+  float* to =
+      first + block.first_tile * tile_stride + PlaneRow * winograd_inputs * plane_stride + column;
+  const bool accumulates = block.first_channel > 0;
+  TERCEL_UNROLL for (int tile = 0; tile < tiles_at_once; ++tile, to += tile_stride) {
+    if (tile >= block.tiles) break;
+    TERCEL_UNROLL for (int x = 0; x < winograd_inputs; ++x) {
+      float* place = to + x * plane_stride;
+      store(accumulates ? sums[tile][x] + load(place) : sums[tile][x], place);
+    }
+  }
+}
+
+void gather_inputs(const FewTiles::Planes& inputs, TileBlock& block) {
+  const int64_t channels = block.channels;
+  for (int tile = 0; tile < tiles_at_once; ++tile) {
+    const int64_t source = block.first_tile + std::min<int64_t>(tile, block.tiles - 1);
+    const float* from = inputs.first + source * inputs.tile_stride + block.first_channel;
+    for (int plane = 0; plane < plane_count; ++plane, from += inputs.plane_stride) {
+      for (int64_t k = 0; k < channels; k += lanes)
+        store(load(from + k), &block.inputs[plane][tile][k]);
+    }
+  }
+}
+
+[[maybe_unused]] void winograd_products(const FewTiles& task) {
+  static constexpr std::array plane_rows{multiply_plane_row<0>, multiply_plane_row<1>,
+                                         multiply_plane_row<2>, multiply_plane_row<3>,
+                                         multiply_plane_row<4>, multiply_plane_row<5>};
+  TileBlock block;
+  for (int64_t channel = 0; channel < task.channels; channel += block_channels) {
+    const int64_t ahead = channel + 2 * block_channels;
+    block.first_channel = channel;
+    block.channels = std::min(block_channels, task.channels - channel);
+    block.upcoming = ahead < task.channels ? task.panel + ahead * task.width
+                                           : task.next_panel + (ahead - task.channels) * task.width;
+    for (block.first_tile = 0; block.first_tile < task.tiles; block.first_tile += tiles_at_once) {
+      block.tiles = std::min<int64_t>(tiles_at_once, task.tiles - block.first_tile);
+      gather_inputs(task.inputs, block);
+      for (int64_t column = 0; column < task.width; column += lanes) {
+        for (const auto multiply : plane_rows) multiply(task, block, column);
+      }
+    }
+  }
 }
 
 /// Stores row `y` of a tile, for one vector of channels.
@@ -158,6 +242,7 @@ HWY_FLATTEN bool winograd_output(const float* planes, int64_t plane_stride,
 void provide_winograd(Routines& routines) {
   routines.winograd_input = winograd_input;
   routines.winograd_weights = winograd_weights;
+  if constexpr (lanes == 16) routines.winograd_products = winograd_products;
   routines.winograd_output = winograd_output;
 }
 
