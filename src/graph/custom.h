@@ -35,6 +35,8 @@ struct CustomKernel {
   /// For those sources: the shapes and types of a user's results. Those of the node's own type lie
   /// end to end in it.
   std::vector<std::pair<DType, Shape>> results;
+  /// Whether each row of the result reads only the same row of the first operand.
+  bool keeps_rows_apart = false;
 };
 
 Tensor apply_kernel(std::shared_ptr<const CustomKernel> kernel, std::vector<Tensor> operands,

@@ -81,7 +81,7 @@ Tensor unpacked(const Tensor& bytes, DType dtype, const Shape& shape) {
 
 Tensor parse_numbers(const Tensor& strings, DType dtype) {
   static const Kernel kernel =
-      unique_kernel("parse_numbers", [](std::span<const Array> in, const Array& out, int) {
+      row_kernel("parse_numbers", [](std::span<const Array> in, const Array& out, int) {
         visit_dtype(out.dtype(), [&]<class T>() {
           std::ranges::transform(in[0].values<const Text>(), out.values<T>().begin(),
                                  parse_number<T>, &Text::view);

@@ -16,4 +16,12 @@ inline Kernel unique_kernel(std::string name, CustomKernel::Compute compute) {
       CustomKernel{std::move(name), Fingerprint::unique(), std::move(compute)});
 }
 
+/// As `unique_kernel`, for one that takes the rows of its first operand one by one.
+inline Kernel row_kernel(std::string name, CustomKernel::Compute compute) {
+  return std::make_shared<const CustomKernel>(CustomKernel{.name = std::move(name),
+                                                           .identity = Fingerprint::unique(),
+                                                           .compute = std::move(compute),
+                                                           .keeps_rows_apart = true});
+}
+
 }  // namespace tercel::ops

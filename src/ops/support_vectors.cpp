@@ -119,7 +119,7 @@ Tensor from_pairs(const Kernel& kernel, const Tensor& pairs, int64_t classes) {
 }  // namespace
 
 Tensor squared_distances(const Tensor& x, const Tensor& columns) {
-  static const Kernel kernel = unique_kernel("squared_distances", measure_distances);
+  static const Kernel kernel = row_kernel("squared_distances", measure_distances);
   require(x.extent(1) == columns.extent(0), "it takes {} features, not {}", columns.extent(0),
           x.shape());
   const int64_t count = columns.extent(1);
@@ -130,12 +130,12 @@ Tensor squared_distances(const Tensor& x, const Tensor& columns) {
 }
 
 Tensor pairwise_wins(const Tensor& margins, int64_t classes) {
-  static const Kernel kernel = unique_kernel("pairwise_wins", count_wins);
+  static const Kernel kernel = row_kernel("pairwise_wins", count_wins);
   return from_pairs(kernel, margins, classes);
 }
 
 Tensor coupled_probabilities(const Tensor& pairwise, int64_t classes) {
-  static const Kernel kernel = unique_kernel("couple_probabilities", couple);
+  static const Kernel kernel = row_kernel("couple_probabilities", couple);
   return from_pairs(kernel, pairwise, classes);
 }
 

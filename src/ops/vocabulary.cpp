@@ -40,8 +40,8 @@ template <class T>
 Kernel look_up(const Array& keys, Vocabulary::Strangers strangers) {
   std::unordered_map<decltype(key_of(T())), int64_t, Hash> table(keys.size());
   for (int64_t position = 0; const T key : keys.values<const T>()) table[key_of(key)] = position++;
-  return unique_kernel("look_up", [keys, strangers, table = std::move(table)](
-                                      std::span<const Array> in, const Array& out, int) {
+  return row_kernel("look_up", [keys, strangers, table = std::move(table)](
+                                   std::span<const Array> in, const Array& out, int) {
     int64_t* position = out.values<int64_t>().data();
     for (const T element : in[0].values<const T>()) {
       const auto found = table.find(key_of(element));

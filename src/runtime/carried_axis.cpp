@@ -1,7 +1,6 @@
 #include "runtime/carried_axis.h"
 
 #include <algorithm>
-#include <array>
 
 #include "graph/node.h"
 
@@ -9,11 +8,6 @@ namespace tercel {
 namespace {
 
 using OperandAxes = std::optional<std::vector<int>>;
-
-/// The host kernels that take the rows of their first operand one by one.
-constexpr auto row_kernels = std::to_array<std::string_view>(
-    {"best_class", "couple_probabilities", "look_up", "match", "one_hot", "pairwise_wins",
-     "parse_numbers", "special_function", "squared_distances", "trees"});
 
 /// The first operands have these axes, and the rest are read whole.
 OperandAxes leading(const Tensor& x, std::vector<int> axes) {
@@ -47,10 +41,8 @@ std::optional<int> working_axis(const Tensor& x) {
 bool only_passes(const Tensor& x, int axis) {
   if (const auto* reduce = as<kind::Reduce>(x)) return std::ranges::count(reduce->axes, axis) == 0;
   if (const auto* norm = as<kind::Normalize>(x)) return axis < x.rank() - norm->axis_count;
-  if (const auto* custom = as<kind::Custom>(x)) {
-    const bool is_users = !custom->kernel->results.empty();
-    return axis == 0 && !is_users && std::ranges::count(row_kernels, custom->kernel->name) > 0;
-  }
+  if (const auto* custom = as<kind::Custom>(x))
+    return axis == 0 && custom->kernel->keeps_rows_apart;
   if (const auto* blend = as<kind::Blend>(x)) return axis != blend->axis;
   if (is<kind::Pad>(x)) return x.shape()[axis] == input_of(x).shape()[axis];
   if (is<kind::BlockMatMul>(x)) return axis < x.rank() - 1;

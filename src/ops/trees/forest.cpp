@@ -157,7 +157,7 @@ Forest::Forest(const Trees& trees) : targets_(trees.targets) {
   for (const FlatTrees::Column& column : flat.columns) {
     features_ = std::max(features_, column.feature + 1);
   }
-  kernel_ = unique_kernel(
+  kernel_ = row_kernel(
       "trees", [flat = std::move(flat)](std::span<const Array> in, const Array& out, int threads) {
         score_batch(flat, in[0], out, threads);
       });

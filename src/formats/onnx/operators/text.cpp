@@ -96,7 +96,7 @@ Tensor normalize_strings(const Call& call) {
 Tensor match_strings(const Call& call) {
   const ops::Kernel& kernel = call.once([&] {
     const ops::Pattern pattern(call.attribute<std::string>("pattern", ""));
-    return ops::unique_kernel("match", [pattern](std::span<const Array> in, const Array& out, int) {
+    return ops::row_kernel("match", [pattern](std::span<const Array> in, const Array& out, int) {
       std::ranges::transform(in[0].values<const Text>(), out.values<bool>().begin(),
                              [&](Text text) { return pattern.matches_all_of(text.view()); });
     });

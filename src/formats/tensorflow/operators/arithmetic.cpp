@@ -46,11 +46,11 @@ Tensor rounded(const Tensor& x) { return is_float(x.dtype()) ? round(x) : x; }
 template <double (*function)(double)>
 Tensor on_host(const Tensor& x) {
   static const ops::Kernel kernel =
-      ops::unique_kernel("special_function",
-                         [](std::span<const Array> operands, const Array& result, int /*threads*/) {
-                           std::ranges::transform(operands[0].values<double>(),
-                                                  result.values<double>().begin(), function);
-                         });
+      ops::row_kernel("special_function",
+                      [](std::span<const Array> operands, const Array& result, int /*threads*/) {
+                        std::ranges::transform(operands[0].values<double>(),
+                                               result.values<double>().begin(), function);
+                      });
   return cast(apply_kernel(kernel, {cast(x, DType::f64)}, DType::f64, x.shape()), x.dtype());
 }
 

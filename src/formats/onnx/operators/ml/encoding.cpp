@@ -88,7 +88,7 @@ void mark_positions(std::span<const Array> in, const Array& out, int /*threads*/
 }
 
 Tensor encode_one_hot(const Call& call) {
-  static const ops::Kernel kernel = ops::unique_kernel("one_hot", mark_positions);
+  static const ops::Kernel kernel = ops::row_kernel("one_hot", mark_positions);
   const ops::Vocabulary& categories = call.once([&] {
     using enum ops::Vocabulary::Strangers;
     return ops::Vocabulary(one_list(call, {"cats_strings", "cats_int64s"}),

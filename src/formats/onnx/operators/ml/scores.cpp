@@ -72,7 +72,7 @@ Tensor score_pairs(const Tensor& second, Transform transform, bool complements) 
 
 Tensor best_classes(const Tensor& scores) {
   static const ops::Kernel kernel =
-      ops::unique_kernel("best_class", [](std::span<const Array> in, const Array& out, int) {
+      ops::row_kernel("best_class", [](std::span<const Array> in, const Array& out, int) {
         const float* row = in[0].values<const float>().data();
         const int64_t width = in[0].shape()[1];
         for (int64_t& best : out.values<int64_t>()) {
