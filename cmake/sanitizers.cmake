@@ -31,9 +31,11 @@ function(tercel_sanitize_library)
   set_source_files_properties(${src}/core/memory.cpp DIRECTORY ${src} PROPERTIES
     COMPILE_DEFINITIONS TERCEL_EXACT_BLOCKS)
 
-  # The kernels, for this processor alone. Their branches tell a fuzzer little.
+  # The kernels, for this processor alone. Their branches tell a fuzzer little. Left to itself,
+  # Highway would pick AVX3_DL, which other builds lack and which gets no VNNI or bfloat16 kernels.
+  set(native -march=native -DHWY_COMPILE_ONLY_STATIC -DHWY_BROKEN_TARGETS=HWY_AVX3_DL)
   file(GLOB simd ${src}/backends/cpu/simd/*.cpp)
   set_source_files_properties(${simd} DIRECTORY ${src} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-    COMPILE_OPTIONS "-O1;-march=native;-DHWY_COMPILE_ONLY_STATIC;-fno-sanitize=fuzzer-no-link")
+    COMPILE_OPTIONS "-O1;${native};-fno-sanitize=fuzzer-no-link")
 endfunction()
 cmake_language(DEFER CALL tercel_sanitize_library)

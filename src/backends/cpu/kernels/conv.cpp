@@ -5,6 +5,7 @@
 // with its padding, or the output is cut into regions that each leave the same taps out.
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/cpu/kernels/images.h"
 #include "backends/cpu/kernels/kernels.h"
@@ -22,15 +23,22 @@ struct Span {
 using Region = PerAxis<Span, max_spatial_rank>;
 
 std::vector<Span> spans_along(const WindowAxis& axis, int64_t inputs, int64_t outputs) {
-  std::vector<Span> spans;
-  for (int64_t out = 0; out < outputs; ++out) {
+  const auto taps_of = [&](int64_t out) {
     const int64_t start = out * axis.stride - axis.pad_before;
     const auto taps_before = [&](int64_t position) {
       return std::min(ceil_div(std::max<int64_t>(position - start, 0), axis.dilation), axis.size);
     };
-    const Range taps{taps_before(0), taps_before(inputs)};
-    if (spans.empty() || spans.back().taps != taps) spans.push_back({{out, out}, taps});
-    ++spans.back().outputs.last;
+    return Range{taps_before(0), taps_before(inputs)};
+  };
+  std::vector<Span> spans;
+  for (int64_t first = 0; first < outputs; first = spans.back().outputs.last) {
+    // By bisection, since an image that no memory can hold is planned before it is refused.
+    const Range taps = taps_of(first);
+    int64_t last = first + 1;
+    for (int64_t step = std::bit_floor<uint64_t>(outputs - first); step > 0; step /= 2) {
+      if (step <= outputs - last && taps_of(last + step - 1) == taps) last += step;
+    }
+    spans.push_back({{first, last}, taps});
   }
   return spans;
 }
