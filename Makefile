@@ -208,6 +208,7 @@ bench: configure .venv/bench.installed $(WORKLOADS) $(BUILD)/workloads
 	$(python) -m benchmarks.report $(BUILD)/bench.json --chart $(BUILD)/bench.svg > $(BUILD)/bench.md
 	@cat $(BUILD)/bench.md
 	$(python) -m benchmarks.steadiness $(BUILD)/workloads/llama_step --threads $(THREADS)
+	$(python) -m benchmarks.operators --threads $(THREADS) --output $(BUILD)/operators.md
 	$(MAKE) bench-tensors
 	$(MAKE) bench-interop
 	$(MAKE) bench-formats
