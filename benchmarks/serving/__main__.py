@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from benchmarks.command_line import new_parser, publish
 from benchmarks.serving.models import SUBJECTS
 from benchmarks.serving.protocols import PROTOCOLS, Protocol
 from benchmarks.serving.servers import Server, peer_command, running, tercel_command
@@ -48,7 +49,7 @@ class Trial:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.serving", description=__doc__)
+    parser = new_parser()
     add = parser.add_argument
     add("--programs", type=Path, default=Path("build/bin"), help="with tercel and tercel-load")
     add("--models", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
@@ -165,9 +166,7 @@ def main() -> None:
     lines = [f"{arguments.clients} clients. KServe, P x T, is P processes of T threads each."]
     for name in arguments.models:
         lines += tables(name, compare(name, arguments))
-    print(*lines, sep="\n")
-    if arguments.output:
-        arguments.output.write_text("\n".join(lines) + "\n")
+    publish(lines, arguments.output)
 
 
 if __name__ == "__main__":

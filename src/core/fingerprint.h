@@ -34,7 +34,7 @@ class Fingerprinter {
       add(static_cast<uint32_t>(std::ranges::size(value)));
       for (const auto& item : value) add(item);
     } else if constexpr (requires { typename std::tuple_size<T>::type; }) {
-      std::apply([this](const auto&... items) { (add(items), ...); }, value);
+      std::apply([this](const auto&... items) { (this->add(items), ...); }, value);
     } else {
       static_assert(std::has_unique_object_representations_v<T> || std::is_floating_point_v<T>);
       if (used_ + sizeof value > buffer_.size()) condense();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "program/declarations.h"
 #include "serve/preparation.h"
 #include "serve/text.h"
 #include "tercel/analysis.h"
@@ -16,11 +17,6 @@ constexpr std::chrono::microseconds longest_tiny_run{250};
 
 // Clients choose the shapes, so what is kept of them needs a bound.
 constexpr size_t most_facts = 4096;
-
-bool has_only_tensors(const Model& model) {
-  return std::ranges::all_of(model.inputs(), &ValueInfo::is_plain_tensor) &&
-         std::ranges::all_of(model.outputs(), &ValueInfo::is_plain_tensor);
-}
 
 std::vector<Array> run_values(const Session& session, std::span<const Array> inputs) {
   std::vector<Value> values;

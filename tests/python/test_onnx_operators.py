@@ -143,7 +143,11 @@ REFUSALS = [
     (Step("MaxPool", X, kernel_shape=[4, 2], ceil_mode=1), "bad_input", "spans 4"),
     (Step("LRN", X, size=2**30), "unsupported", "taps"),
     (Step("Einsum", X, equation="ab->c"), "bad_input", "does not label"),
-    (Step("Conv", floats(1, 8, 1, 1), floats(4096, 8, 2, 2), pads=[2**31 - 1, 1, 0, 0]), "out_of_memory", "cannot allocate"),
+    (
+        Step("Conv", floats(1, 8, 1, 1), floats(4096, 8, 2, 2), pads=[2**31 - 1, 1, 0, 0]),
+        "out_of_memory",
+        "cannot allocate",
+    ),
     (Step("Tile", X, longs(1, LARGEST, 1, 1)), "out_of_memory", "too many elements"),
     (Step("Pad", X, longs(*[0] * 8), mode="mirror"), "unsupported", "mirror"),
     (Step("Cast", X, to=14), "unsupported", "complex64"),
