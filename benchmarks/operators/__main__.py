@@ -74,7 +74,8 @@ def table(results: list[tuple[Case, float, float]]) -> Iterator[str]:
     yield "| Operator | Case | Tercel, µs | ONNX Runtime, µs | Ratio |"
     yield "|---|---|--:|--:|--:|"
     for case, ours, theirs in sorted(results, key=lambda row: row[2] / row[1]):
-        yield f"| {label_of(case)} | {1e6 * ours:,.0f} | {1e6 * theirs:,.0f} | {theirs / ours:.2f}x |"
+        times = f"{1e6 * ours:,.0f} | {1e6 * theirs:,.0f}"
+        yield f"| {label_of(case)} | {times} | {theirs / ours:.2f}x |"
     mean = statistics.geometric_mean(theirs / ours for _, ours, theirs in results)
     yield f"| Geometric mean | {len(results)} cases | | | {mean:.2f}x |"
 

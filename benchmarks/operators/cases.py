@@ -18,10 +18,10 @@ Operand = np.ndarray | Constant | None
 
 
 class Case:
-    def __init__(self, operator: str, *operands: Operand, **attributes: Any) -> None:
+    def __init__(self, operator: str, *operands: Operand, **attributes: object) -> None:
         self.operator = operator
         self.operands = operands
-        self.attributes = attributes
+        self.attributes: dict[str, Any] = attributes
 
 
 def floats(*shape: int) -> np.ndarray:
