@@ -30,7 +30,7 @@ wanted_packages += $(if $(filter %interop,$(MAKECMDGOALS)),libgl1 libglib2.0-0)
 wanted_packages += $(if $(filter bench-opencl lint,$(MAKECMDGOALS)),libclblast-dev ocl-icd-opencl-dev)
 # Likewise for the load generator.
 wanted_packages += $(if $(filter bench-serving lint,$(MAKECMDGOALS)),libnghttp2-dev)
-wanted_packages += $(if $(filter fuzz sanitize,$(MAKECMDGOALS)),clang-19 libclang-rt-19-dev)
+wanted_packages += $(if $(filter fuzz sanitize,$(MAKECMDGOALS)),clang-19 libclang-rt-19-dev llvm-19)
 wanted_packages += $(if $(filter test-aarch64,$(MAKECMDGOALS)),g++-aarch64-linux-gnu)
 wanted_packages += $(if $(filter test-aarch64 test-avx2,$(MAKECMDGOALS)),qemu-user)
 installed_packages = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ')

@@ -48,8 +48,9 @@ std::string unary(U function, DType dtype, std::span<const std::string> operands
   };
   switch (function) {
     case U::abs:
-      return is_float(dtype) ? format("fabs({})", x)
-                             : format("{0} < 0 ? {1} : {0}", x, negated(dtype, x));
+      if (is_float(dtype)) return format("fabs({})", x);
+      // LLVM turns the plain choice into an intrinsic that Oclgrind lacks.
+      return wrapping(dtype, x, '*', format("({})", unary(U::sign, dtype, operands)));
     case U::negative: return negated(dtype, x);
     case U::sign: return format("{0} < 0 ? ({1})-1 : {0} > 0 ? 1 : {0}", x, type_name(dtype));
     case U::logical_not: return format("{} == 0", x);
