@@ -1,5 +1,7 @@
 // Cases on 8-bit integers and 16-bit floats.
 
+#include <cmath>
+
 #include "backends/case.h"
 #include "core/fail.h"
 #include "graph/quantized.h"
@@ -87,6 +89,7 @@ Tensors quantized_epilogues(Source& s, DType dtype, int64_t groups) {
           quantized(rounded(layer()) + rounded(layer())),
           quantized(clip(layer(), -9, 50) + residual()),
           gelu(layer() + s.input(shape)),
+          ops::quantize(layer(), coding(HUGE_VAL, dtype, 31), dtype),
           quantized(layer() + round(s.poisoned(shape) * 50))};
 }
 

@@ -134,10 +134,14 @@ class Requantizer {
 
     const float least = out.lowest() - out.zero;
     const auto bound = [&](float x) {
-      return static_cast<int32_t>(std::rint(std::clamp(x * out.inverse, least, least + 255)));
+      return std::rint(std::clamp(x * out.inverse, least, least + 255));
     };
-    high_ = bound(floats.clips ? floats.unary.beta : infinity);
-    low_ = std::min(bound(floats.clips ? floats.unary.alpha : -infinity), high_);
+    const float low = bound(floats.clips ? floats.unary.alpha : -infinity);
+    const float high = bound(floats.clips ? floats.unary.beta : infinity);
+    applies_ &= !std::isunordered(low, high);  // as an infinite scale makes them
+    if (!applies_) return;
+    high_ = static_cast<int32_t>(high);
+    low_ = static_cast<int32_t>(std::min(low, high));
     zero_ = static_cast<int32_t>(out.zero);
     if (!mid.is_present) return;
     const ByteCoding& other = f.residual_coding;
