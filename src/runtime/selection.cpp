@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <ranges>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -16,6 +17,26 @@
 
 namespace tercel {
 namespace {
+
+void warn(const SessionOptions& options, std::string_view text) {
+  const std::string warning = printable(text);
+  if (options.on_warning) {
+    options.on_warning(warning);
+  } else {
+    std::fputs(fmt::format("warning: {}\n", warning).c_str(), stderr);
+  }
+}
+
+// No error, since the same options may serve machines with different plug-ins.
+void warn_of_unclaimed_options(const SessionOptions& options) {
+  for (const std::string& key : std::views::keys(options.backend_options)) {
+    const std::vector<std::string> known = plugins::names();
+    const auto claims = [&](const std::string& name) { return key.starts_with(name + "."); };
+    if (std::ranges::any_of(known, claims)) continue;
+    warn(options, fmt::format("the option {:?} has no effect: the plug-ins are [{}]", key,
+                              fmt::join(known, ", ")));
+  }
+}
 
 class Selector {
  public:
@@ -102,12 +123,7 @@ class Selector {
     const std::string complaint =
         fmt::format("backend {:?} is not valid{}", backend, for_model(device, *valid));
     if (is_enforced) fail(ErrorCode::unsupported, "{}", complaint);
-    const std::string warning = printable(complaint + "; it is used since the check is off");
-    if (options_.on_warning) {
-      options_.on_warning(warning);
-    } else {
-      std::fputs(fmt::format("warning: {}\n", warning).c_str(), stderr);
-    }
+    warn(options_, complaint + "; it is used since the check is off");
   }
 
   std::unique_ptr<Runner> prepare(const std::string& backend, bool must_be_valid) const {
@@ -167,6 +183,7 @@ class Selector {
 
 Selection select_backend(const Model& model, const SessionOptions& options) {
   check_options(options);
+  warn_of_unclaimed_options(options);
   Selector selector(model, options);
   if (options.backend.empty()) return selector.first_that_prepares();
   return options.backend == "fastest" ? selector.fastest() : selector.named();

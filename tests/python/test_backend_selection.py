@@ -141,6 +141,13 @@ def test_the_callers_own_mistake_is_not_passed_over():
         dense().prepare(backend_options={"CACHE_DIR": "cache"})
 
 
+def test_an_option_for_a_misspelled_plugin_warns():
+    options = {"openvino.NUM_STREAMS": "1", "openvimo.CACHE_DIR": "cache"}
+    with pytest.warns(UserWarning, match=r'"openvimo.CACHE_DIR" has no effect.*openvino') as seen:
+        dense().prepare(backend_options=options)
+    assert len(seen) == 1
+
+
 def test_fastest_times_every_candidate_and_keeps_the_first_that_it_reports():
     session = dense().prepare(backend="fastest", batch=4, record_times=True)
     assert session.stats()["iterations"] == 0
