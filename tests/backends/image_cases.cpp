@@ -181,9 +181,10 @@ std::vector<Case> channel_cases() {
        }});
   cases.push_back({"dense_block", "copy", [](Source& s) -> Tensors {
                      Tensors features{s.image({2, 5, 9, 7}) * 2};
-                     for (int layer = 0; layer < 4; ++layer)
+                     for (int layer = 0; layer < 4; ++layer) {
                        features.push_back(
                            convolved(s, relu(concat(features, 1)), 3, square(3, 1, 1)));
+                     }
                      return {concat(features, 1), features[0] + 1};
                    }});
   cases.push_back({"depthwise_epilogues", "depthwise", [](Source& s) {

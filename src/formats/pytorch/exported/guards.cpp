@@ -43,8 +43,9 @@ constexpr int strength_of_minus = 7;
 
 /// How the example lay in memory has no bearing on a result.
 bool is_about_layout(std::string_view guard) {
-  return std::ranges::any_of(std::array{"._base.", ".stride()", ".storage_offset()"},
-                             [&](const char* part) { return guard.find(part) != guard.npos; });
+  return std::ranges::any_of(
+      std::array{"._base.", ".stride()", ".storage_offset()"},
+      [&](const char* part) { return guard.find(part) != std::string_view::npos; });
 }
 
 /// As PyTorch spells a key in the name of an input.
