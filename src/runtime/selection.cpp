@@ -29,8 +29,9 @@ void warn(const SessionOptions& options, std::string_view text) {
 
 // No error, since the same options may serve machines with different plug-ins.
 void warn_of_unclaimed_options(const SessionOptions& options) {
+  if (options.backend_options.empty()) return;  // so that no plug-in is looked for
+  const std::vector<std::string> known = plugins::names();
   for (const std::string& key : std::views::keys(options.backend_options)) {
-    const std::vector<std::string> known = plugins::names();
     const auto claims = [&](const std::string& name) { return key.starts_with(name + "."); };
     if (std::ranges::any_of(known, claims)) continue;
     warn(options, fmt::format("the option {:?} has no effect: the plug-ins are [{}]", key,
